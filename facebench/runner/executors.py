@@ -1,15 +1,12 @@
-"""Where jobs run: on this machine's threads, or on a Dask cluster.
-
-There is one level of parallelism. BLAS is held to one thread inside it, which also makes every
-result independent of the number of jobs.
-"""
+"""Where jobs run: on this machine's threads, or on a Dask cluster."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from typing import Protocol
 
 from facebench.cache import Cache, Entry
+from facebench.cores import thread_pool
 from facebench.datasets.faces import Faces
 from facebench.runner.workspace import Workspace
 
@@ -48,27 +45,13 @@ class Threads:
         self.workspace = Workspace(cache)
 
     def run(self, work: Sequence[Work]) -> Iterator[tuple[int, list[Entry]]]:
-        from threadpoolctl import threadpool_limits
-
-        if os.environ.get("OPENBLAS_NUM_THREADS") != "1":
-            # The limit reaches only libraries that are loaded, and SciPy has a BLAS of its own.
-            # The command sets the variable instead, and so is spared this import.
-            import scipy.linalg  # noqa: F401
-
-        with threadpool_limits(1):
-            # OpenMP's limit is per thread, so each sets it again.
-            pool = ThreadPoolExecutor(self.count, initializer=one_blas_thread)
-            try:
-                positions = {
-                    pool.submit(job, faces, self.workspace): position
-                    for position, (job, faces) in enumerate(work)
-                }
-                for future in as_completed(positions):
-                    yield positions.pop(future), future.result()
-            except BaseException:
-                pool.shutdown(wait=False, cancel_futures=True)
-                raise
-            pool.shutdown()
+        with thread_pool(self.count) as pool:
+            positions = {
+                pool.submit(job, faces, self.workspace): position
+                for position, (job, faces) in enumerate(work)
+            }
+            for future in as_completed(positions):
+                yield positions.pop(future), future.result()
 
     def close(self) -> None:
         self.workspace = Workspace(self.workspace.cache)

@@ -1,0 +1,81 @@
+"""One pool of threads for a whole run, so that a core with no job of its own helps with another's.
+
+BLAS is held to one thread, and work is cut into the same pieces however many cores there are. So
+no result depends on their number.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+Piece = TypeVar("Piece")
+Done = TypeVar("Done")
+
+_thread = threading.local()  # `pool` and `size`, in a thread that opened a pool or works in one
+
+
+@contextmanager
+def thread_pool(size: int) -> Iterator[ThreadPoolExecutor]:
+    """Within this, and in all that is submitted to it, `in_parallel` has so many threads."""
+    from threadpoolctl import threadpool_limits
+
+    if os.environ.get("OPENBLAS_NUM_THREADS") != "1":
+        # The limit reaches only libraries that are loaded, and SciPy has a BLAS of its own.
+        # The command sets the variable instead, and so is spared this import.
+        import scipy.linalg  # noqa: F401
+
+    def enlist() -> None:
+        vars(_thread).update(pool=pool, size=size)
+        threadpool_limits(1)  # OpenMP's limit is per thread
+
+    pool, outer = ThreadPoolExecutor(size, initializer=enlist), vars(_thread).copy()
+    vars(_thread).update(pool=pool, size=size)
+    try:
+        with threadpool_limits(1):
+            yield pool
+            pool.shutdown()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        vars(_thread).clear()
+        vars(_thread).update(outer)
+
+
+def in_parallel(work: Callable[[Piece], Done], pieces: Iterable[Piece]) -> list[Done]:
+    """`[work(piece) for piece in pieces]`, with the help of any idle threads of the pool.
+
+    It may be nested. Outside a pool it is that loop. Of several errors, the first piece's is raised.
+    """
+    listed = list(pieces)
+    helpers = min(getattr(_thread, "size", 1), len(listed)) - 1
+    if helpers < 1:
+        return [work(piece) for piece in listed]
+    done: dict[int, Done] = {}
+    errors: dict[int, BaseException] = {}
+    waiting = enumerate(listed)
+
+    def take_pieces() -> None:
+        while not errors and (taken := next(waiting, None)):
+            try:
+                done[taken[0]] = work(taken[1])
+            except BaseException as error:
+                errors[taken[0]] = error
+
+    # An offer that nobody takes stays queued behind the jobs, so it must not hold their arrays.
+    offer = [take_pieces]
+    asked = [_thread.pool.submit(lambda: [each() for each in offer]) for _ in range(helpers)]
+    take_pieces()
+    offer.clear()
+    for future in asked:
+        if not future.cancel():
+            future.result()
+    if errors:
+        raise errors[min(errors)]
+    return [done[index] for index in range(len(listed))]
+
+
+def slices(count: int, step: int) -> list[slice]:
+    """`range(count)` in pieces of `step`, or of 1 if that is less."""
+    return [slice(start, start + max(step, 1)) for start in range(0, count, max(step, 1))]
