@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from facebench.estimators import PCA, Nearest
+from facebench import PCA, Nearest
 from facebench.methods.fisherfaces import Fisherfaces
 from facebench.methods.lbp import LBP
 

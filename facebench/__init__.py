@@ -16,12 +16,10 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["InputError", "Result", "compare", "load", "run"]
 
+_ESTIMATORS = (*METHODS.values(), *CLASSIFIERS.values(), *REGRESSORS.values())
 # Everything is imported on first use, which keeps `facebench --help` instant.
 _PUBLIC = {
-    **{path.partition(":")[2]: path for path in (*METHODS.values(), *CLASSIFIERS.values())},
-    **{name: f"facebench.estimators:{name}" for name in ("PCA", "WeightedPCA", "Nearest")},
-    **{name: f"facebench.estimators:{name}" for name in ("Ridge", "NearestRegressor")},
-    "SVMRegressor": REGRESSORS["svm"],
+    **{path.partition(":")[2]: path for path in _ESTIMATORS},
     **{name: f"facebench.api:{name}" for name in ("Result", "compare", "load", "run")},
 }
 

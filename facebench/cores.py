@@ -46,7 +46,7 @@ def thread_pool(size: int) -> Iterator[ThreadPoolExecutor]:
 def in_parallel(work: Callable[[Piece], Done], pieces: Iterable[Piece]) -> list[Done]:
     """`[work(piece) for piece in pieces]`, with the help of any idle threads of the pool.
 
-    It may be nested. Outside a pool it is that loop. Of several errors, the first piece's is raised.
+    It may be nested. Outside a pool it is that loop. The first piece's error is the one raised.
     """
     listed = list(pieces)
     helpers = min(getattr(_thread, "size", 1), len(listed)) - 1

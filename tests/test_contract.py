@@ -1,8 +1,14 @@
 """What every registered method and classifier must do. A new one is tested by being registered."""
 
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.utils.estimator_checks import check_estimator
 from synthetic import make_faces
 
@@ -12,6 +18,7 @@ from facebench.methods import METHODS
 
 # These need a file, a network or landmarks; tests/methods has their own checks.
 APART = ("embedding", "shape", "texture", "appearance")
+WITH_LIBSVM = {"svm", "hog", "combined"}
 NAMES = {name: path for name, path in (METHODS | CLASSIFIERS).items() if name not in APART}
 CONFIGS = [{"method": name} for name in METHODS if name in NAMES]
 CONFIGS += [{"method": "pca", "components": [3, 8], "classifier": name} for name in CLASSIFIERS]
@@ -83,3 +90,31 @@ def test_learns_and_takes_nothing_from_test_images(config):
     np.testing.assert_allclose(before.scores[kept], after.scores[kept], rtol=1e-4, atol=1e-6)
     assert before.choices == after.choices
     assert not np.allclose(before.scores[~kept], after.scores[~kept])
+
+
+def test_no_run_of_ours_waits_for_scikit_learn():
+    configs = [config for config in CONFIGS if not WITH_LIBSVM & set(map(str, config.values()))]
+    script = f"""
+import sys, facebench
+from synthetic import make_faces
+images, table = make_faces(people=4, shots=4, shape=(16, 16))
+for config in {configs}:
+    facebench.run(config | {{"label": "subject", "folds": {{"k": 2}}}}, images, table)
+    assert "sklearn" not in sys.modules, config
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parent, check=True)
+
+
+class Halved(facebench.HOG):
+    def describe(self, images):
+        return super().describe(images) / 2
+
+
+def test_a_subclass_is_a_scikit_learn_estimator_too():
+    X = np.random.default_rng(0).random((5, 256))
+    own = pickle.loads(pickle.dumps(clone(Halved(cells=2)).fit(X)))
+    assert isinstance(own, Halved)
+    assert repr(own) == "Halved(cells=2)"
+    np.testing.assert_allclose(2 * own.transform(X), facebench.HOG(cells=2).transform(X))
+    with pytest.raises(ValueError, match="256 features"):
+        own.transform(X[:, 1:])

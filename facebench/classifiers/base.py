@@ -3,20 +3,17 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from facebench.classifiers.scores import log_sigmoid, log_softmax
 from facebench.errors import InputError
+from facebench.estimators.base import PRECISIONS, Estimator
 from facebench.types import Array, Floats, Ints
 
-# Single precision stays single; anything else becomes double.
-PRECISIONS = (np.float64, np.float32)
 
-
-class Classifier(ClassifierMixin, BaseEstimator):
+class Classifier(Estimator):
     """A classifier that decides by the largest of its `_scores`."""
+
+    kind = "classifier"
 
     def _scores(self, X: Floats) -> Floats:
         """(n, classes), larger for likelier classes."""
@@ -35,18 +32,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _training_set(self, X: Array, y: Array) -> tuple[Floats, Ints]:
         """The checked samples, and their labels as indices into `classes_`."""
-        X, y = validate_data(self, X, y, dtype=PRECISIONS)
-        # Integers are always classes; the check would warn about a gallery of one image each.
-        if y.dtype.kind not in "iu":
-            check_classification_targets(y)
+        X, y = self._fit_input(X, y, PRECISIONS)
         self.classes_, indices = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("The training images are all of one class; at least two are needed.")
         return X, indices
 
     def _test_set(self, X: Array) -> Floats:
-        check_is_fitted(self, "classes_")
-        checked: Floats = validate_data(self, X, dtype=PRECISIONS, reset=False)
+        checked: Floats = self._input(X, PRECISIONS)
         return checked
 
 

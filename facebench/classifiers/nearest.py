@@ -1,11 +1,8 @@
-"""Nearest neighbours, and their decisions at every number of leading features in one pass.
-
-Like `methods.pca`, this does without scikit-learn; `facebench.estimators.Nearest` adds it.
-"""
+"""Nearest neighbours, and their decisions at every number of leading features in one pass."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 
@@ -16,14 +13,18 @@ from facebench.classifiers.distances import (
     negligible_variance,
 )
 from facebench.errors import InputError
+from facebench.estimators.base import Estimator
 from facebench.traits import Traits
 from facebench.types import Array, Count, Floats, Ints
+
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
 
 BLOCK_VALUES = 2**18
 WIDEST_STAGE = 24
 
 
-class Nearest:
+class Nearest(Estimator):
     """The class of the nearest training image, or the commonest among the nearest k.
 
     Equal votes go to the class with the nearest image, and equal distances to the class that
@@ -32,6 +33,7 @@ class Nearest:
     suits its method; otherwise it is Euclidean.
     """
 
+    kind = "classifier"
     traits = Traits(decides_prefixes=True)
 
     def __init__(
@@ -51,6 +53,7 @@ class Nearest:
             raise InputError(f"k is {self.k}, but n_samples={n_images}. Use at most {n_images}.")
 
     def fit(self, X: Array, y: Array) -> Self:
+        X, y = self._fit_input(X, y)
         self.check(len(X))
         self.classes_, codes = np.unique(y, return_inverse=True)
         order = np.argsort(codes, kind="stable")
@@ -145,6 +148,7 @@ class Nearest:
 
     def _blocks(self, X: Array, count: int | None) -> Iterator[tuple[Floats, Floats]]:
         """For a few probes at a time, each class's score and its distance."""
+        X = self._input(X)
         starts = np.searchsorted(self._codes, range(len(self.classes_)))
         for distances in self._apart(X, count):
             to_class = np.minimum.reduceat(distances, starts, axis=1)
@@ -163,6 +167,9 @@ class Nearest:
         votes = _closeness(to_class) / 2
         np.add.at(votes, (np.arange(len(voters))[:, None], voters), 1)
         return votes / (self.k + 0.5)
+
+    def _tag(self, tags: "Tags") -> None:
+        tags.input_tags.positive_only = self.distance == "chi_square"
 
 
 def _closeness(distances: Floats) -> Floats:

@@ -6,16 +6,18 @@ from typing import Literal, Self
 import numpy as np
 
 from facebench.classifiers.nearest import Nearest
+from facebench.estimators.base import Estimator
 from facebench.traits import Traits
 from facebench.types import Array, Count, Floats
 
 
-class NearestRegressor:
+class NearestRegressor(Estimator):
     """The value of the nearest training image, or the mean of the nearest k.
 
     Distances are those of `Nearest`. Of equally near images, the one that trained first counts.
     """
 
+    kind = "regressor"
     traits = Traits(decides_prefixes=True)
 
     def __init__(
@@ -27,14 +29,16 @@ class NearestRegressor:
         self.distance = distance
 
     def check(self, n_images: int) -> None:
-        Nearest(self.k).check(n_images)
+        Nearest.plain(self.k).check(n_images)
 
     def fit(self, X: Array, y: Array) -> Self:
+        X, y = self._fit_input(X, y)
         self.values_ = np.asarray(y, float)
-        self._search = Nearest(self.k, self.distance).fit(X, np.arange(len(X)))
+        self._search = Nearest.plain(self.k, self.distance).fit(X, np.arange(len(X)))
         return self
 
     def predict(self, X: Array) -> Floats:
+        X = self._input(X)
         return np.asarray(self.values_[self._search.neighbours(X)].mean(axis=1))
 
     def predict_prefixes(self, X: Array, counts: Sequence[int]) -> Floats:

@@ -57,9 +57,7 @@ class PerceptronClassifier(OneAgainstRest):
 
     def check(self, n_images: int) -> None:
         """Refuse settings that the recipe would ignore."""
-        plain = PerceptronClassifier(
-            random_state=self.random_state, recipe=self.recipe
-        ).get_params()
+        plain = self.plain(random_state=self.random_state, recipe=self.recipe).settings
         given = [key for key, value in plain.items() if getattr(self, key) != value]
         if self.recipe == "prtools" and given:
             raise InputError(f"recipe: prtools fixes its own {given[0]}. Remove one of the two.")

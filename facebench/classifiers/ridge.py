@@ -1,7 +1,4 @@
-"""Ridge regression, and its answers at every number of leading components in one pass.
-
-Like `methods.pca`, this does without scikit-learn; `facebench.estimators.Ridge` adds it.
-"""
+"""Ridge regression, and its answers at every number of leading components in one pass."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -10,6 +7,7 @@ import numpy as np
 
 from facebench.classifiers.axes import SMALLEST_VARIANCE
 from facebench.classifiers.left_out import errors_by_prefix, left_out_errors, members_by_size
+from facebench.estimators.base import Estimator
 from facebench.traits import Traits
 from facebench.types import Array, Floats, Positive
 
@@ -18,7 +16,7 @@ PENALTIES = np.logspace(1.5, -5, 14)
 UNCORRELATED = 1e-6
 
 
-class Ridge:
+class Ridge(Estimator):
     """Least squares with an intercept, plus `alpha` times the squared length of the weights.
 
     With no `alpha`, it takes the one with the least squared error when each of `groups`, or else
@@ -30,12 +28,14 @@ class Ridge:
     intercept_, alpha_ : numbers.
     """
 
+    kind = "regressor"
     traits = Traits(decides_prefixes=True)
 
     def __init__(self, alpha: Positive | None = None) -> None:
         self.alpha = alpha
 
     def fit(self, X: Array, y: Array, groups: Array | None = None) -> Self:
+        X, y = self._fit_input(X, y)
         X, y = np.asarray(X), np.asarray(y, float)
         self._mean, self._level = X.mean(axis=0, dtype=np.float64), float(y.mean())
         centred, self._y = X - self._mean, y - self._level
@@ -54,13 +54,13 @@ class Ridge:
         return self
 
     def predict(self, X: Array) -> Floats:
-        return np.asarray((np.asarray(X) - self._mean) @ self.coef_ + self._level)
+        return np.asarray((self._input(X) - self._mean) @ self.coef_ + self._level)
 
     def predict_prefixes(self, X: Array, counts: Sequence[int]) -> Floats:
         """What a fit to only the first `count` features would answer, (counts, m)."""
         if self._training is not None:
             features, y, groups = self._training
-            fits = (Ridge(self.alpha).fit(features[:, :count], y, groups) for count in counts)
+            fits = (Ridge.plain(self.alpha).fit(features[:, :count], y, groups) for count in counts)
             return np.array([fit.predict(X[:, : len(fit.coef_)]) for fit in fits])
         # Uncorrelated features keep their weights, whichever others there are.
         most, places = max(counts), np.subtract(counts, 1)

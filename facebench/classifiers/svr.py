@@ -3,16 +3,15 @@
 from typing import Literal, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import SVR
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from facebench.classifiers.svm import BLOCK_ROWS, MOST_PRECOMPUTED
+from facebench.estimators.base import Estimator
 from facebench.types import Array, Floats, NonNegative, Positive
 
 
-class SVMRegressor(RegressorMixin, BaseEstimator):
+class SVMRegressor(Estimator):
     """`SVM` for numbers. Features are scaled as there, and the label to a deviation of 1.
 
     Parameters
@@ -21,6 +20,8 @@ class SVMRegressor(RegressorMixin, BaseEstimator):
     C : the cost of an error.
     epsilon : errors below this many standard deviations of the label are free.
     """
+
+    kind = "regressor"
 
     def __init__(
         self,
@@ -35,7 +36,7 @@ class SVMRegressor(RegressorMixin, BaseEstimator):
         self.epsilon = epsilon
 
     def fit(self, X: Array, y: Array) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        X, y = self._fit_input(X, y, (np.float64,))
         self.mean_, self.level_, self.spread_ = X.mean(axis=0), y.mean(), y.std() or 1.0
         X = X - self.mean_
         self.scale_ = float(np.sqrt(np.vecdot(X, X).mean())) or 1.0
@@ -52,8 +53,7 @@ class SVMRegressor(RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: Array) -> Floats:
-        check_is_fitted(self)
-        X = (validate_data(self, X, dtype=np.float64, reset=False) - self.mean_) / self.scale_
+        X = (self._input(X, (np.float64,)) - self.mean_) / self.scale_
         blocks = np.split(X, range(BLOCK_ROWS, len(X), BLOCK_ROWS))
         sums = [self._kernel(block, self.support_vectors_) @ self.weights_ for block in blocks]
         return np.asarray(self.level_ + self.spread_ * (np.concatenate(sums) + self.intercept_))

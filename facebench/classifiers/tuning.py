@@ -1,12 +1,13 @@
 """The parts of the training samples on which settings are chosen."""
 
 from collections import defaultdict
+from inspect import signature
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from annotated_types import MinLen
-from sklearn.utils.validation import check_consistent_length, has_fit_parameter
 
+from facebench.errors import InputError
 from facebench.types import Array, Floats, Ints, Mask
 
 T = TypeVar("T")
@@ -18,6 +19,8 @@ SMALLEST_SHARE = 0.1  # a smaller validation set would choose at random
 
 def whole_units(groups: Array | None, n: int) -> Ints:
     """Number the groups of n samples from 0. With none, or only one, each sample is its own."""
+    if groups is not None and len(groups) != n:
+        raise InputError(f"There are {len(groups)} groups for {n} samples. Give one for each.")
     if groups is None or len(names := np.unique(groups)) == 1:
         return np.arange(n)
     return np.searchsorted(names, groups)
@@ -29,7 +32,6 @@ def validation_third(y: Ints, groups: Array | None, random_state: int | None) ->
     Every class keeps a training sample. None means that too little can be spared, and the
     caller keeps its untuned settings.
     """
-    check_consistent_length(y, groups)
     units = whole_units(groups, len(y))
 
     sizes = np.bincount(y).tolist()
@@ -56,7 +58,6 @@ def validation_third(y: Ints, groups: Array | None, random_state: int | None) ->
 
 def validation_folds(y: Ints, groups: Array | None, k: int, random_state: int | None) -> Ints:
     """Each sample's fold, (n,). Whole groups are dealt in turn, class by class."""
-    check_consistent_length(y, groups)
     units = whole_units(groups, len(y))
     classes = y[np.unique(units, return_index=True)[1]]
     order = np.lexsort((np.random.default_rng(random_state).random(len(classes)), classes))
@@ -65,6 +66,6 @@ def validation_folds(y: Ints, groups: Array | None, k: int, random_state: int | 
 
 def fit_with_groups(classifier: Any, X: Floats, y: Ints, groups: Array) -> Any:
     """Fit the classifier, telling it the groups if it can use them."""
-    extra = {"groups": groups} if has_fit_parameter(classifier, "groups") else {}
+    extra = {"groups": groups} if "groups" in signature(classifier.fit).parameters else {}
     classifier.fit(X, y, **extra)
     return classifier

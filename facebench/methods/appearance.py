@@ -7,10 +7,9 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from annotated_types import Ge
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from facebench.errors import InputError
+from facebench.estimators.base import Estimator
 from facebench.methods.pca import PCA
 from facebench.methods.procrustes import POSE_DIMENSIONS, mean_shape, superimpose
 from facebench.methods.warping import Warp, warp
@@ -22,7 +21,7 @@ Prior = Literal["between", "fisher", "lda", "svm", "uniform"]
 FEWEST_POINTS = 3
 
 
-class LandmarkModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class LandmarkModel(Estimator):
     """Principal components of something that is measured against the training faces' mean shape.
 
     Parameters
@@ -76,17 +75,16 @@ class LandmarkModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     def transform(self, X: Any) -> Floats:
         """The scores (n, k)."""
-        check_is_fitted(self)
-        X = validate_data(self, X, reset=False)
+        X = self._input(X)
         return self.pca_.transform(self._measure(X))[:, : self.n_components_]
 
     def inverse_transform(self, scores: ArrayLike) -> Floats:
         """Rows like those of X, for the faces that have these scores (n, k or fewer)."""
-        check_is_fitted(self)
-        return self._rows(self.pca_.inverse_transform(np.asarray(scores)))
+        scores = self._inverse_input(scores)
+        return self._rows(self.pca_.inverse_transform(scores))
 
     def _fit(self, X: Any, y: Any) -> Floats:
-        X, y = validate_data(self, X), None if y is None else np.asarray(y)
+        X, y = self._fit_input(X, None if y is None else np.asarray(y))
         self.mean_shape_ = mean_shape(self._points(X))
         self.pca_, measured = self._learn(X, y)
         most = self._most_components()
@@ -106,8 +104,8 @@ class LandmarkModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         self, components: int | None = None, variance: float | None = None, whiten: bool = False
     ) -> PCA:
         if not (self.prior or self.prior_label or self.prior_images):
-            return PCA(components, variance, whiten)
-        return WeightedPCA(
+            return PCA.plain(components, variance, whiten)
+        return WeightedPCA.plain(
             components,
             variance,
             self.prior or "between",
@@ -218,7 +216,7 @@ class AppearanceModel(TextureModel):
         self.warp_ = Warp(self.mean_shape_, self.image_shape or ())
         self.parts_ = self._weighted_pca(), self._weighted_pca()
         measured = self._side_by_side(X, lambda part, values: part.fit_transform(values, y))
-        return PCA(self.components, self.variance, self.whiten), measured
+        return PCA.plain(self.components, self.variance, self.whiten), measured
 
     def _measure(self, X: Array) -> Floats:
         return self._side_by_side(X, PCA.transform)

@@ -14,10 +14,10 @@ from facebench.methods.pixels import Pixels
 from facebench.types import Floats, ImageShape
 
 PARTS: dict[str, PerImage] = {
-    "pixels": Pixels(),
-    "lbp": LBP(power=0.5),
-    "hog": HOG(),
-    "gabor": Gabor(),
+    "pixels": Pixels.plain(),
+    "lbp": LBP.plain(power=0.5),
+    "hog": HOG.plain(),
+    "gabor": Gabor.plain(),
 }
 
 

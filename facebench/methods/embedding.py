@@ -8,9 +8,6 @@ from typing import Self
 
 import numpy as np
 from pydantic import ValidationError
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 
 from facebench.colour import CHANNELS
 from facebench.datasets.network_spec import (
@@ -25,6 +22,7 @@ from facebench.datasets.network_spec import (
     Zoom,
 )
 from facebench.errors import InputError, listing
+from facebench.estimators.base import Estimator
 from facebench.methods.feature_file import FeatureFile
 from facebench.methods.stack import as_stack
 from facebench.networks.opening import check_settings, network_key, open_network, stamp
@@ -34,7 +32,7 @@ from facebench.types import Array, Floats, ImageShape
 _LOADING = Lock()
 
 
-class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class Embedding(Estimator):
     """Each image's row of a feature file, or a network's output for it.
 
     A run gives a network its own crops of the colour originals. Called directly, `transform`
@@ -85,10 +83,10 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self.output = output
 
     @property
-    def traits(self) -> Traits:
+    def traits(self) -> Traits:  # type: ignore[override]
         """A file's features are the same whatever is done to the images."""
         is_network = self.file is None and self.model is not None
-        return Traits(reads_pixels=self.file is None, is_network=is_network)
+        return Traits(per_image=True, reads_pixels=self.file is None, is_network=is_network)
 
     @property
     def network(self) -> NetworkSpec:
@@ -119,12 +117,12 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def fit(self, X: Array, y: Array | None = None) -> Self:
         """Only check the settings; `transform` works without this."""
-        self.check(len(validate_data(self, X)))
+        self.check(len(self._fit_input(X, y)[0]))
         return self
 
     def transform(self, X: Array, paths: Sequence[str] | None = None) -> Floats:
         """Single-precision features (n, d) of X (n, pixels). A file needs the images' `paths`."""
-        X = validate_data(self, X, dtype=np.float32, reset=False)
+        X = self._input(X, (np.float32,))
         self.check(len(X))
         if self.file is not None:
             if paths is None or len(paths) != len(X):
@@ -154,12 +152,6 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _network_keys(self) -> dict[str, object]:
         values = {key: getattr(self, key) for key in NetworkSpec.model_fields}
         return {key: value for key, value in values.items() if value is not None}
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        tags.transformer_tags.preserves_dtype = ["float32"]
-        return tags
 
 
 # Images come in batches, and from clones.

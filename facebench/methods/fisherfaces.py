@@ -4,13 +4,10 @@ from typing import Self
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from facebench.classifiers.base import PRECISIONS
 from facebench.classifiers.covariance import Scatter
 from facebench.errors import InputError
+from facebench.estimators.base import PRECISIONS, Estimator
 from facebench.methods.pca import PCA, padded_scores
 from facebench.rows import Rows
 from facebench.traits import Traits
@@ -21,7 +18,7 @@ ENOUGH_FOR_A_CLASS = 4
 USUAL_SHRINKAGE = 0.03
 
 
-class Fisherfaces(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class Fisherfaces(Estimator):
     """The leading solutions w of S_b w = lambda S w, within the span of the leading eigenfaces.
 
     S_b is the covariance between classes, and S the one within them, S_w, after shrinking.
@@ -60,7 +57,7 @@ class Fisherfaces(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     def fit(self, X: Array, y: Array) -> Self:
         """Learn the discriminants of X (n, pixels) with labels y (n,)."""
-        X, y = validate_data(self, X, y, dtype=PRECISIONS)
+        X, y = self._fit_input(X, y, PRECISIONS)
         _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
         if len(counts) < 2:
             raise InputError("fisherfaces needs two classes or more, not 1 class.")
@@ -71,7 +68,7 @@ class Fisherfaces(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             )
         rank = PCA.rank(*X.shape)
         _at_most("eigenfaces", self.eigenfaces, rank)
-        pca = PCA(self.eigenfaces or rank)
+        pca = PCA.plain(self.eigenfaces or rank)
         scatter = Scatter(pca.fit_transform(X), codes)
         is_enough = np.median(counts) >= ENOUGH_FOR_A_CLASS and scatter.distinctness > 0
         shrinkage = USUAL_SHRINKAGE if self.shrinkage is None and is_enough else self.shrinkage
@@ -99,14 +96,12 @@ class Fisherfaces(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     def transform(self, X: Array) -> Floats:
         """The scores (m, k) of X (m, pixels)."""
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=PRECISIONS, reset=False)
+        X = self._input(X, PRECISIONS)
         return Rows.of(X).project(self.mean_, self.components_)
 
     def inverse_transform(self, X: Array) -> Floats:
         """The images (m, pixels) that the scores X (m, k) predict, by least squares in training."""
-        check_is_fitted(self)
-        scores = padded_scores(check_array(X), len(self._patterns))
+        scores = padded_scores(self._inverse_input(X), len(self._patterns))
         return np.asarray(self.mean_ + scores @ self._patterns)
 
     def _covariance(self, scatter: Scatter, shrinkage: float | None) -> Floats:
@@ -120,11 +115,6 @@ class Fisherfaces(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         # A direction in which no class varies is the best there is, not a division by zero.
         within[np.diag_indices_from(within)] += max(sphere, 1e-12 * scatter.total) or 1
         return within
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
 
 
 def _at_most(name: str, value: int | None, most: int) -> None:

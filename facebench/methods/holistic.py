@@ -1,21 +1,19 @@
 """The whole face at once: principal components joined to the lowest DCT terms."""
 
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from facebench.classifiers.base import PRECISIONS
 from facebench.errors import InputError
+from facebench.estimators.base import PRECISIONS, Estimator
 from facebench.methods.features import Feature, check_features, whole_image
 from facebench.methods.pca import PCA
 from facebench.methods.stack import as_stack
 from facebench.types import Array, Floats, ImageShape, Share
 
 
-class Holistic(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class Holistic(Estimator):
     """The holistic architecture of Bicego et al.: the `features` of the whole image, side by side.
 
     `dct` gives 10 terms. Every other feature is reduced by a PCA of its own to `variance` of its
@@ -38,14 +36,14 @@ class Holistic(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
 
     def fit(self, X: Array, y: Array | None = None, background: Array | None = None) -> Self:
         """Learn the bases from X (n, pixels) and any `background` (m, pixels)."""
-        X = validate_data(self, X, dtype=PRECISIONS)
+        X, _ = self._fit_input(X, y, PRECISIONS)
         self.check(len(X))
         # A new array even without background: the PCA keeps it, to project through.
         images = as_stack(
             np.vstack([X] if background is None else [X, background]), self.image_shape
         )
         self.pcas_ = {
-            name: PCA(variance=self.variance).fit(whole_image(images, name))
+            name: PCA.plain(variance=self.variance).fit(whole_image(images, name))
             for name in self.features
             if name != "dct"
         }
@@ -57,18 +55,21 @@ class Holistic(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
 
     def transform(self, X: Array) -> Floats:
         """The features (m, d) of X (m, pixels)."""
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=PRECISIONS, reset=False)
+        X = self._input(X, PRECISIONS)
         parts = []
         for name in self.features:
             part = whole_image(as_stack(X, self.image_shape), name)
             parts.append(self.pcas_[name].transform(part) if name in self.pcas_ else part)
         return np.hstack(parts, dtype=X.dtype)
 
-    @available_if(lambda self: "grey" in self.features)  # type: ignore[untyped-decorator]
-    def inverse_transform(self, X: Array) -> Floats:
+    @property
+    def inverse_transform(self) -> Callable[[Array], Floats]:
         """The grey images (m, height * width) that the `grey` part of X (m, d) describes."""
-        check_is_fitted(self)
-        if (X := check_array(X)).shape[1] != len(self._sources):
+        if "grey" not in self.features:
+            raise AttributeError("Only the grey feature can be turned back into images.")
+        return self._grey_images
+
+    def _grey_images(self, X: Array) -> Floats:
+        if (X := self._inverse_input(X)).shape[1] != len(self._sources):
             raise InputError(f"There are {X.shape[1]} features. Give {len(self._sources)}.")
         return self.pcas_["grey"].inverse_transform(X[:, self._sources == "grey"])

@@ -100,7 +100,7 @@ class Joint(Fusing):
         held = validation_third(y, groups, self.random_state)
         if held is None:
             return BALANCES[0]
-        trial = Joint(**self.get_params(deep=False) | {"balance": BALANCES[0]})
+        trial = Joint.plain(**self.settings | {"balance": BALANCES[0]})
         trial.fit(X[~held], y[~held], groups[~held], background)
         correct = []
         for balance in BALANCES:
@@ -110,5 +110,5 @@ class Joint(Fusing):
 
     def _make(self, part: Any) -> Any:
         """An unfitted part, with the parameters that it has in common with this estimator."""
-        mine = self.get_params(deep=False)
-        return part(**{name: mine[name] for name in part().get_params() if name in mine})
+        mine = self.settings
+        return part.plain(**{name: mine[name] for name in part.plain().settings if name in mine})

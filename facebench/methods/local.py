@@ -1,16 +1,15 @@
 """Local experts: a classifier for each zone of the face, and a vote for each patch."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from annotated_types import Ge, Lt
-from sklearn.base import clone
-from sklearn.utils import Tags
 
 from facebench.classifiers.fisher import FisherClassifier
 from facebench.classifiers.tuning import fit_with_groups, validation_third, whole_units
 from facebench.decisions import Decision, Variant
+from facebench.estimators.base import Estimator
 from facebench.fusion import ALL_RULES, BY_EXPERT, VALIDATION, Ballots, fuse
 from facebench.methods.features import Feature, Patches, check_features
 from facebench.methods.fusing import Fusing, opinions
@@ -18,6 +17,9 @@ from facebench.methods.patches import Layout
 from facebench.methods.priors import between_class
 from facebench.methods.stack import as_stack
 from facebench.types import Array, Count, Floats, Ints, Mask, Shape
+
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
 
 Overlap = Annotated[float, Ge(0), Lt(1)]
 Weights = Literal["equal", "validation", "prior"]
@@ -197,16 +199,20 @@ class LocalExperts(Fusing):
         if self.best_expert_ is not None:
             yield Decision(Variant("best_expert"), alone[self.best_expert_])
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
+    def _tag(self, tags: "Tags") -> None:
         # scikit-learn's test problem has two features, which make two one-pixel patches.
         tags.classifier_tags.poor_score = True
-        return tags
 
 
 def copy_of(classifier: Any) -> Any:
     """An unfitted copy of a method's `classifier` parameter."""
-    return FisherClassifier() if classifier is None else clone(classifier, safe=False)
+    if classifier is None:
+        return FisherClassifier.plain()
+    if isinstance(classifier, Estimator) and not hasattr(classifier, "get_params"):
+        return classifier.plain(**classifier.settings)
+    from sklearn.base import clone
+
+    return clone(classifier, safe=False)
 
 
 def _shuffled_voters(X: Floats, voters: int, seed: int) -> Ints:

@@ -22,7 +22,7 @@ def explained_ratio(X: Array | Rows, y: Floats) -> Floats:
 
 def shrunk_regression(X: Array | Rows, y: Floats) -> Floats:
     """The weights of a ridge regression, shrunk as the discriminant of two classes is."""
-    pca = PCA()
+    pca = PCA.plain()
     scores = pca.fit_transform(X)
     products, squares = (y - y.mean()) @ scores, np.square(scores).sum(axis=0)
     left = max(squares.sum() - products @ products / (len(y) * y.var()), 0)
@@ -34,7 +34,7 @@ def linear_svr(X: Array | Rows, y: Floats) -> Floats:
     """The weights of a linear support vector regression."""
     from facebench.classifiers.svr import SVMRegressor
 
-    pca = PCA()
+    pca = PCA.plain()
     machine = SVMRegressor().fit(pca.fit_transform(X), y)
     return pca.mix_components(machine.support_vectors_).ravel()
 

@@ -1,14 +1,11 @@
-"""Principal components, exactly, through the smaller of the Gram and scatter matrices.
-
-This module does without scikit-learn, whose import takes longer than a whole accuracy curve.
-`facebench.estimators.PCA` is this class with scikit-learn's input checks and protocol.
-"""
+"""Principal components, exactly, through the smaller of the Gram and scatter matrices."""
 
 from typing import Self
 
 import numpy as np
 
 from facebench.errors import InputError
+from facebench.estimators.base import Estimator
 from facebench.rows import Rows
 from facebench.traits import Traits
 from facebench.types import Array, Count, Floats, Ints, Share
@@ -16,7 +13,7 @@ from facebench.types import Array, Count, Floats, Ints, Share
 STATED_VARIANCE = 0.9  # the share at which Thomaz et al. compare methods
 
 
-class PCA:
+class PCA(Estimator):
     """Eigenfaces. Images are centred but not standardised.
 
     Parameters
@@ -46,6 +43,7 @@ class PCA:
         """Learn the basis from X (n, pixels) and any `background` (m, pixels)."""
         if self.components is not None and self.variance is not None:
             raise InputError("Give components or variance, not both.")
+        X, y = self._fit_input(X, y, kept=True)
         rows = Rows.of(X if background is None else np.vstack([np.asarray(X), background]))
         rank = self.rank(*rows.shape)
         if rank < 1:
@@ -67,7 +65,7 @@ class PCA:
         kept = len(values)
         if self.variance is not None:
             kept = count_for_variance(ratios, self.variance) or max(int(real.sum()), 1)
-        self.n_components_ = kept
+        self.n_components_ = self._n_features_out = kept
         self.explained_variance_ = values[:kept] / (len(rows) - 1)
         self.explained_variance_ratio_ = ratios[:kept]
         self._orient(rows, np.sqrt(values[:kept]), vectors[:, :kept])
@@ -78,11 +76,15 @@ class PCA:
         self, X: Array | Rows, y: Ints | None = None, background: Array | None = None
     ) -> Floats:
         """The scores (n, k) of X, which fitting has already computed."""
-        return self._whitened(self.fit(X, y, background)._scores.copy())
+        if type(self).__module__.startswith("facebench."):
+            return self._whitened(self.fit(X, y, background)._scores.copy())
+        # A subclass may have its own fit or transform, which the stored scores know nothing of.
+        extras = {} if background is None else {"background": background}
+        return self.fit(X, y, **extras).transform(X)
 
     def transform(self, X: Array | Rows) -> Floats:
         """The scores (m, k) of X (m, pixels)."""
-        rows = Rows.of(X)
+        rows = Rows.of(self._input(X))
         if (train := self._train) is not None:
             # Forming the components costs as much as projecting k images through the Gram matrix.
             is_free = self._scale is None and rows.shares_gram(train)
@@ -92,7 +94,7 @@ class PCA:
 
     def inverse_transform(self, X: Array) -> Floats:
         """The images (m, pixels) that have the scores X (m, k), or those on the leading few."""
-        scores = padded_scores(X, self.n_components_)
+        scores = padded_scores(self._inverse_input(X), self.n_components_)
         if self.whiten:
             scores *= np.sqrt(self.explained_variance_)
         return np.asarray(self.mean_ + self.unweighted(self.mix_components(scores)))

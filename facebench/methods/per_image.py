@@ -4,11 +4,10 @@ from typing import Annotated, Self
 
 import numpy as np
 from annotated_types import Ge, Le
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 
+from facebench.estimators.base import Estimator
 from facebench.methods.stack import as_stack
+from facebench.traits import Traits
 from facebench.types import Array, Floats, ImageShape, Shape
 
 Cells = Annotated[int, Ge(1), Le(64)]
@@ -17,12 +16,13 @@ Cells = Annotated[int, Ge(1), Le(64)]
 BATCH_PIXELS = 2**16
 
 
-class PerImage(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class PerImage(Estimator):
     """A subclass has the parameters `mirror` and `image_shape`, and defines `describe`.
 
     `mirror` averages the features of each image and its left-right reflection.
     """
 
+    traits = Traits(per_image=True)
     mirror: bool
     image_shape: ImageShape | None
     sees_colour = False  # whether `describe` takes (n, height, width, 3) too
@@ -33,12 +33,12 @@ class PerImage(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
 
     def fit(self, X: Array, y: Array | None = None) -> Self:
         """Only note the number of pixels; `transform` works without this."""
-        validate_data(self, X)
+        self._fit_input(X, y)
         return self
 
     def transform(self, X: Array) -> Floats:
         """Single-precision features (n, d) of X (n, pixels)."""
-        X = validate_data(self, X, dtype=np.float32, reset=False)
+        X = self._input(X, (np.float32,))
         step = max(BATCH_PIXELS // X.shape[1], 1)
         for start in range(0, len(X), step):
             batch = as_stack(X[start : start + step], self.image_shape, self.sees_colour)
@@ -54,12 +54,6 @@ class PerImage(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
     def _n_features_out(self) -> int:
         blank = np.zeros((1, self.n_features_in_), np.float32)
         return len(self.describe(as_stack(blank, self.image_shape, self.sees_colour))[0])
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        tags.transformer_tags.preserves_dtype = ["float32"]
-        return tags
 
 
 def grid_of(images: Floats, cells: int, least: int = 1) -> Shape:

@@ -1,7 +1,5 @@
 """The pixels themselves: the baseline that any method should beat."""
 
-from sklearn.utils.validation import check_array
-
 from facebench.methods.per_image import PerImage
 from facebench.types import Array, Floats, ImageShape
 
@@ -20,5 +18,5 @@ class Pixels(PerImage):
 
     def inverse_transform(self, X: Array) -> Floats:
         """The features are the images; with `mirror`, their symmetric part."""
-        images: Floats = check_array(X, copy=True)
+        images: Floats = self._inverse_input(X).copy()
         return images

@@ -29,7 +29,7 @@ def shrunk_lda(X: Array | Rows, y: Array) -> Floats:
     """The leading discriminant, with the within-class scatter shrunk halfway to a sphere."""
     from facebench.methods.pca import PCA
 
-    pca = PCA()
+    pca = PCA.plain()
     scores = pca.fit_transform(X)
     means, counts = _class_means(Rows.of(scores), y)
     spread = np.sqrt(counts)[:, None] * means
@@ -46,7 +46,7 @@ def linear_svm(X: Array | Rows, y: Array) -> Floats:
 
     from facebench.methods.pca import PCA
 
-    pca = PCA()
+    pca = PCA.plain()
     scores = pca.fit_transform(X)
     machine = SVC(kernel="linear").fit(scores / np.sqrt(pca.explained_variance_.sum()), y)
     return pca.mix_components(_leading_direction(machine.coef_)[None]).ravel()

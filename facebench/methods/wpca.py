@@ -2,7 +2,7 @@
 
 from math import prod
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 from annotated_types import Ge
@@ -14,6 +14,9 @@ from facebench.methods.priors import PRIORS
 from facebench.rows import Rows
 from facebench.traits import Traits
 from facebench.types import Array, Count, Floats, ImageShape, Ints, Share
+
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
 
 
 class WeightedPCA(PCA):
@@ -116,3 +119,6 @@ class WeightedPCA(PCA):
         if np.size(picture) != pixels:
             raise InputError(f"The picture has {np.size(picture)} values; images have {pixels}.")
         return np.ravel(picture).astype(float)
+
+    def _tag(self, tags: "Tags") -> None:
+        tags.target_tags.required = self.picture is None and self.prior != "uniform"

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from facebench.errors import InputError
+from facebench.estimators.base import Estimator
 from facebench.place import Place
 from facebench.series import shown
 from facebench.traits import Traits
@@ -61,8 +62,6 @@ class Component:
         ours: Any = self.build() if self.is_builtin else None
         return replace(
             getattr(ours, "traits", Traits()),
-            per_image=hasattr(ours, "__sklearn_tags__")
-            and not ours.__sklearn_tags__().requires_fit,
             transforms=hasattr(target, "transform"),
             takes_classifier="classifier" in self.parameters,
             fuses=hasattr(target, "staged_decisions"),
@@ -79,13 +78,18 @@ class Component:
     def without(self, *names: str) -> "Component":
         return replace(self, params={k: v for k, v in self.params.items() if k not in names})
 
-    def build(self, **supplied: Any) -> Any:
-        """A fresh estimator, given those of `supplied` that it takes; or the bound function."""
+    def build(self, plain: bool = True, /, **supplied: Any) -> Any:
+        """A fresh estimator, given those of `supplied` that it takes; or the bound function.
+
+        Ours are `plain`, unless they are to be handed to other people's code.
+        """
         if self.is_instance:
             return _filled_copy(self.target, supplied)
         if not inspect.isclass(self.target):
             return partial(self.target, **self.params)
         taken = {key: value for key, value in supplied.items() if key in self.parameters}
+        if plain and self.is_builtin and issubclass(self.target, Estimator):
+            return self.target.plain(**taken | self.params)
         return self.target(**taken | self.params)
 
     @contextmanager

@@ -125,7 +125,8 @@ class Model:
 
     def _build(self, **supplied: Any) -> Any:
         if self.decides_itself and self.classifier:
-            supplied["classifier"] = self.classifier.build(random_state=supplied["random_state"])
+            seed, is_ours = supplied["random_state"], self.decider.is_builtin
+            supplied["classifier"] = self.classifier.build(is_ours, random_state=seed)
         return self.decider.build(**supplied)
 
     def _fit(self, X: Array | Rows, training: Training, background: Array | None) -> Any:
@@ -237,5 +238,5 @@ class FusedModel(Model):
         estimator = super()._build(**supplied, fusion=self.leading_rule)
         # The estimator is told only its leading rule, and another may need validating.
         if self.decider.is_builtin and any(rule.endswith(VALIDATION) for rule in self.rules):
-            estimator.set_params(validate=True)
+            estimator.validate = True
         return estimator

@@ -90,10 +90,10 @@ def _sides(rows: Rows, labels: Mapping[str, Ints], halves: list[Mask], kept: Mas
 
     def basis(task: str, half: Mask) -> Floats:
         prior: Any = between_class(rows[kept & half], labels[task][kept & half])
-        return WeightedPCA(picture=prior).fit(sample).leading_components(COMPONENTS)
+        return WeightedPCA.plain(picture=prior).fit(sample).leading_components(COMPONENTS)
 
-    plain = _smooth_count(PCA().fit(sample))
-    fitted = {task: WeightedPCA().fit(sample, labels[task][kept]) for task in TASKS}
+    plain = _smooth_count(PCA.plain().fit(sample))
+    fitted = {task: WeightedPCA.plain().fit(sample, labels[task][kept]) for task in TASKS}
     figure3 = _diagonal(*(model.leading_components(COMPONENTS) for model in fitted.values()))
     same: dict[str, list[float]] = {task: [] for task in TASKS}
     crossed = []
@@ -117,7 +117,7 @@ def _diagonal(a: Floats, b: Floats) -> float:
 
 
 def _count(rows: Rows, y: Ints) -> int:
-    ratios = WeightedPCA().fit(rows, y).explained_variance_ratio_
+    ratios = WeightedPCA.plain().fit(rows, y).explained_variance_ratio_
     return count_for_variance(ratios) or len(ratios)
 
 

@@ -124,13 +124,15 @@ def test_a_shared_gram_matrix_lets_no_test_image_into_the_fit():
     X, _ = sample(30, 200)
     changed = X.copy()
     changed[20:] *= -7
-    fits = [pca.PCA().fit(Rows(each, np.arange(20), each @ each.T)) for each in (X, changed)]
+    fits = [pca.PCA.plain().fit(Rows(each, np.arange(20), each @ each.T)) for each in (X, changed)]
     np.testing.assert_array_equal(fits[0].components_, fits[1].components_)
     np.testing.assert_allclose(fits[0].components_, PCA().fit(X[:20]).components_, atol=1e-9)
 
     rows = Rows(X, np.arange(30), X @ X.T)
     expected = PCA().fit(X[:20]).transform(X[20:])
-    np.testing.assert_allclose(pca.PCA().fit(rows[:20]).transform(rows[20:]), expected, atol=1e-9)
+    np.testing.assert_allclose(
+        pca.PCA.plain().fit(rows[:20]).transform(rows[20:]), expected, atol=1e-9
+    )
 
 
 def test_the_fisher_prior_is_the_ratio_of_variances():
