@@ -97,7 +97,7 @@ def test_no_run_of_ours_waits_for_scikit_learn():
     script = f"""
 import sys, facebench
 from synthetic import make_faces
-images, table = make_faces(people=4, shots=4, shape=(16, 16))
+images, table = make_faces(people=6, shots=4, shape=(16, 16))
 for config in {configs}:
     facebench.run(config | {{"label": "subject", "folds": {{"k": 2}}}}, images, table)
     assert "sklearn" not in sys.modules, config
