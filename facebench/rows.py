@@ -1,17 +1,19 @@
 """Some rows of a large matrix, and the products that PCA needs of them, without a copy."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from facebench.cores import in_parallel, slices
 from facebench.types import Array, Floats, Ints
 
-# Products are taken in double precision, a block at a time. Blocks of few rows stay in the
-# processor's cache; blocks of many rows must be this thick for the product to run at full rate.
+# Products are taken a block at a time. Small blocks stay in the processor's cache, but one must be
+# so thick, and a panel of the product so tall, for BLAS to run at its full rate.
 BLOCK_VALUES = 2**17
-THICKNESS = 16
+THICKEST, PANEL = 2048, 384
 
 
 @dataclass(frozen=True)
@@ -20,11 +22,14 @@ class Rows:
 
     `gram`, when given, is `data @ data.T`. Each of its entries depends on two rows alone, so all
     folds can share it and none learns anything of its test images.
+
+    Each block's product is taken in `precision`, after centring. Their sum is in double.
     """
 
     data: Array
     index: Ints
     gram: Floats | None = None
+    precision: type[np.floating[Any]] = np.float64
 
     @classmethod
     def of(cls, X: "Array | Rows") -> "Rows":
@@ -38,64 +43,129 @@ class Rows:
         return len(self.index)
 
     def __getitem__(self, rows: Any) -> "Rows":
-        return Rows(self.data, self.index[rows], self.gram)
+        return replace(self, index=self.index[rows])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.asarray(self.data[self.index], dtype=dtype)
+        array = np.empty(self.shape, dtype or self.data.dtype)
+
+        def fill(rows: slice) -> None:
+            array[rows] = self.data[self.index[rows]]
+
+        in_parallel(fill, self._row_blocks())
+        return array
+
+    def quickly(self, is_wanted: bool = True) -> "Rows":
+        """With products at twice the rate, in single precision, if the data are no finer."""
+        is_single = is_wanted and self.data.dtype == np.float32
+        return replace(self, precision=np.float32 if is_single else np.float64)
 
     def mean(self) -> Floats:
         """The mean row, (d,)."""
-        total = sum(self.data[rows].sum(0, dtype=np.float64) for rows in self._row_blocks())
-        return np.asarray(total / len(self))
+
+        def total(share: Ints) -> Any:
+            blocks = slices(len(share), BLOCK_VALUES // self.shape[1])
+            return sum(self.data[share[rows]].sum(0, dtype=np.float64) for rows in blocks)
+
+        shares = (self.index[rows] for rows in slices(len(self), THICKEST))
+        return np.asarray(sum(in_parallel(total, shares)) / len(self))
+
+    def class_means(self, y: Ints) -> Floats:
+        """The mean row (classes, d) of each value of y, which runs from 0 with no gaps."""
+        members = np.split(np.argsort(y, kind="stable"), np.cumsum(np.bincount(y))[:-1])
+        return np.array([self[rows].mean() for rows in members])
+
+    def squared_distance(self, origin: Floats) -> float:
+        """Of all the rows together, from origin."""
+        origin = origin.astype(self.precision)
+
+        def total(rows: slice) -> float:
+            apart = self.data[self.index[rows]] - origin
+            return float(np.vecdot(apart, apart).sum(dtype=np.float64))
+
+        return sum(in_parallel(total, self._row_blocks()))
 
     def shares_gram(self, other: "Rows") -> bool:
         return self.gram is not None and self.gram is other.gram
 
     def inner(self, other: "Rows", origin: Floats, scale: Floats | None = None) -> Floats:
         """A B', (n, m), where A and B are these rows and the other's, less origin, times scale."""
-        product = np.zeros((len(self), len(other)))
-        term = np.empty_like(product)
+        if other is self:
+            blocks = (self._columns(each, origin, scale) for each in self._column_blocks())
+            return _sum_of_squares(len(self), blocks)
         squares = None if scale is None else scale**2
-        for columns in self._column_blocks():
-            if other is self:
-                a = b = self._block(columns, origin, scale)
-            else:  # the other's rows are usually many more, so these take all the arithmetic
-                a = self._block(columns, origin, squares)
-                b = other.data[other.index, columns].astype(np.float64)
-                product -= (a @ origin[columns])[:, None]
-            product += np.matmul(a, b.T, out=term)
+        product = np.zeros((len(self), len(other)))
+        for columns in other._column_blocks():
+            product += self._columns(columns, origin, squares) @ other._columns(columns, origin).T
         return product
 
-    def scatter(self, origin: Floats) -> Floats:
-        """A'A, (d, d), where A is these rows less origin."""
-        product = np.zeros((self.shape[1],) * 2)
-        term = np.empty_like(product)
-        for rows in self._row_blocks(at_least=min(self.shape[1], 2048)):
-            block = self.data[rows] - origin
-            product += np.matmul(block.T, block, out=term)
-        return product
+    def scatter(self, origins: Floats, y: Ints | None = None) -> Floats:
+        """A'A, (d, d), where A is these rows less one origin (d,), or each less `origins[y]`."""
+        origins = origins.astype(self.precision)
+        block = np.empty((min(len(self), THICKEST), self.shape[1]), self.precision)
+
+        def blocks() -> Iterator[Floats]:
+            for rows in slices(len(self), len(block)):
+                part = self[rows]
+                in_parallel(partial(fill, part, None if y is None else y[rows]), part._row_blocks())
+                yield block[: len(part)].T
+
+        def fill(part: Rows, y: Ints | None, rows: slice) -> None:
+            values = self.data[part.index[rows]]
+            np.subtract(
+                values, origins if y is None else origins[y[rows]], block[rows][: len(values)]
+            )
+
+        return _sum_of_squares(self.shape[1], blocks())
 
     def project(self, origin: Floats, axes: Floats) -> Floats:
         """A axes', (n, k), where A is these rows less origin."""
-        blocks = self._row_blocks(at_least=256)
-        return np.concatenate([(self.data[rows] - origin) @ axes.T for rows in blocks])
+        origin, axes = origin.astype(self.precision), np.asarray(axes, self.precision)
+        scores = np.empty((len(self), len(axes)))
+
+        def fill(rows: slice) -> None:
+            scores[rows] = (self.data[self.index[rows]] - origin) @ axes.T
+
+        in_parallel(fill, self._row_blocks(at_least=min(len(axes), 256)))
+        return scores
 
     def combine(self, origin: Floats, coefficients: Floats) -> Floats:
         """coefficients A, (k, d), where A is these rows less origin."""
-        blocks = self._column_blocks()
-        return np.hstack([coefficients @ self._block(columns, origin) for columns in blocks])
+        coefficients = np.asarray(coefficients, self.precision)
+        mixtures = np.empty((len(coefficients), self.shape[1]))
 
-    def _block(self, columns: slice, origin: Floats, scale: Floats | None = None) -> Floats:
-        block: Floats = self.data[self.index, columns].astype(np.float64)
-        block -= origin[columns]
+        def fill(columns: slice) -> None:
+            mixtures[:, columns] = coefficients @ self._columns(columns, origin)
+
+        in_parallel(fill, slices(self.shape[1], max(BLOCK_VALUES // len(self), 256)))
+        return mixtures
+
+    def _columns(self, columns: slice, origin: Floats, scale: Floats | None = None) -> Floats:
+        block: Floats = self.data[self.index, columns].astype(self.precision, copy=False)
+        block -= origin[columns].astype(self.precision)
         if scale is not None:
-            block *= scale[columns]
+            block *= scale[columns].astype(self.precision)
         return block
 
-    def _row_blocks(self, at_least: int = THICKNESS) -> Iterator[Ints]:
-        step = max(BLOCK_VALUES // self.shape[1], at_least)
-        return (self.index[start : start + step] for start in range(0, len(self), step))
+    def _row_blocks(self, at_least: int = 1) -> list[slice]:
+        return slices(len(self), max(BLOCK_VALUES // self.shape[1], at_least))
 
-    def _column_blocks(self) -> Iterator[slice]:
-        step = max(BLOCK_VALUES // len(self), min(2 * len(self), 4096))
-        return (slice(start, start + step) for start in range(0, self.shape[1], step))
+    def _column_blocks(self) -> list[slice]:
+        step = max(BLOCK_VALUES // len(self), min(2 * len(self), THICKEST))
+        return slices(self.shape[1], step)
+
+
+def _sum_of_squares(size: int, blocks: Iterable[Floats]) -> Floats:
+    """The sum of A A' over blocks A (size, k). Only the lower half is multiplied out."""
+    total, panels = np.zeros((size, size)), slices(size, PANEL if size > 1.5 * PANEL else size)
+
+    def add(block: Floats, rows: slice) -> None:
+        total[rows, rows] += block[rows] @ block[rows].T
+        total[rows, : rows.start] += block[rows] @ block[: rows.start].T
+
+    def mirror(rows: slice) -> None:
+        total[: rows.start, rows] = total[rows, : rows.start].T
+
+    for block in blocks:
+        in_parallel(partial(add, block), reversed(panels))  # the widest first
+    in_parallel(mirror, panels)
+    return total

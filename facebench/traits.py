@@ -23,6 +23,7 @@ class Traits:
     is_network: bool = False  # it takes crops of its own, as its `network` says, whatever the size
     needs_classes: bool = False  # it can learn nothing from a label of numbers
     is_ordered: bool = False  # its first k features are the k-feature model's
-    is_principal: bool = False  # a PCA: it takes `components` and Rows, and has a basis to draw
+    is_principal: bool = False  # a PCA: it takes `components`, and has a basis to draw
+    takes_rows: bool = False  # as X, so that no copy is made for it
     uses_gram: bool = False  # its inner products are the same in every fold
     decides_prefixes: bool = False  # `predict_prefixes` answers for every count at once

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from facebench.classifiers.axes import SMALLEST_VARIANCE
+from facebench.rows import Rows
 from facebench.types import Floats, Ints
 
 # With two samples a feature, a sample covariance keeps half of the true one's signal-to-noise
@@ -27,9 +28,9 @@ TOTAL_IN_TARGET = 0.25
 
 @dataclass(frozen=True)
 class Scatter:
-    """Centred samples (n, d), split into their classes' means and what is left."""
+    """Samples (n, d), split into their mean, their classes' means about it, and what is left."""
 
-    centred: Floats
+    samples: Floats | Rows
     y: Ints  # (n,) from 0, with no gaps
 
     @cached_property
@@ -37,10 +38,25 @@ class Scatter:
         return np.bincount(self.y)
 
     @cached_property
+    def _class_means(self) -> Floats:
+        return Rows.of(self.samples).class_means(self.y)
+
+    @cached_property
+    def mean(self) -> Floats:
+        return np.asarray(self.counts @ self._class_means / len(self.y))
+
+    @cached_property
     def means(self) -> Floats:
-        starts = np.cumsum(self.counts) - self.counts
-        sums = np.add.reduceat(self.centred[np.argsort(self.y, kind="stable")], starts)
-        return np.asarray(sums / self.counts[:, None])
+        return self._class_means - self.mean
+
+    @cached_property
+    def between(self) -> Floats:
+        """B (classes, d), where B'B is the scatter between classes."""
+        return np.asarray(self.means * np.sqrt(self.counts)[:, None])
+
+    @cached_property
+    def centred(self) -> Floats:
+        return np.asarray(np.asarray(self.samples) - self.mean)
 
     @cached_property
     def residuals(self) -> Floats:
@@ -54,18 +70,19 @@ class Scatter:
     @cached_property
     def total(self) -> float:
         """The trace of the covariance of all samples."""
-        return float(np.vdot(self.centred, self.centred)) / (len(self.y) - 1)
+        return Rows.of(self.samples).squared_distance(self.mean) / (len(self.y) - 1)
 
     @cached_property
     def distinctness(self) -> float:
         """From 0, where a class's images are near copies, to 1 for distinct photographs."""
-        within = np.vdot(self.residuals, self.residuals) / max(self.freedom, 1)
+        left = self.total * (len(self.y) - 1) - np.vdot(self.between, self.between)
+        within = left / max(self.freedom, 1)
         return float(np.clip(2 * within / (self.total or 1) / DISTINCT_SHARE - 1, 0, 1))
 
     @cached_property
     def within(self) -> Floats:
         """The unbiased covariance within classes, (d, d)."""
-        return self.residuals.T @ self.residuals / max(self.freedom, 1)
+        return Rows.of(self.samples).scatter(self._class_means, self.y) / max(self.freedom, 1)
 
     @cached_property
     def shrinkage(self) -> float:
@@ -86,8 +103,11 @@ class Scatter:
 
         The target has the scale of all samples, since that of a few near copies would be nil.
         """
-        n, d = self.centred.shape
-        target = self.centred.T @ self.centred * (TOTAL_IN_TARGET / (n - 1))
+        if not self.shrinkage:
+            return self.within.copy()
+        n, d = self.samples.shape
+        target = self.within * self.freedom + self.between.T @ self.between
+        target *= TOTAL_IN_TARGET / (n - 1)
         target[np.diag_indices(d)] += (1 - TOTAL_IN_TARGET) * self.total / d or 1
         return np.asarray((1 - self.shrinkage) * self.within + self.shrinkage * target)
 

@@ -3,11 +3,11 @@
 from typing import Self
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from facebench.classifiers.covariance import Scatter
+from facebench.eigen import leading_eigenpairs
 from facebench.errors import InputError
-from facebench.estimators.base import PRECISIONS, Estimator
+from facebench.estimators.base import Estimator
 from facebench.methods.pca import PCA, padded_scores
 from facebench.rows import Rows
 from facebench.traits import Traits
@@ -16,6 +16,8 @@ from facebench.types import Array, Count, Floats, Fraction
 # From so many images a class, the leading images - classes eigenfaces are 3/4 of them all.
 ENOUGH_FOR_A_CLASS = 4
 USUAL_SHRINKAGE = 0.03
+# So much shrinkage outweighs the rounding of single precision.
+STEADYING_SHRINKAGE = 1e-3
 
 
 class Fisherfaces(Estimator):
@@ -39,7 +41,7 @@ class Fisherfaces(Estimator):
     components_ : (k, pixels) rows of length 1, signed as those of `PCA` are.
     """
 
-    traits = Traits(needs_classes=True, is_ordered=True)
+    traits = Traits(needs_classes=True, is_ordered=True, takes_rows=True)
 
     def __init__(
         self,
@@ -55,9 +57,9 @@ class Fisherfaces(Estimator):
         """Refuse settings that cannot work, before any fitting."""
         _at_most("eigenfaces", self.eigenfaces, n_images - 1)
 
-    def fit(self, X: Array, y: Array) -> Self:
+    def fit(self, X: Array | Rows, y: Array) -> Self:
         """Learn the discriminants of X (n, pixels) with labels y (n,)."""
-        X, y = self._fit_input(X, y, PRECISIONS)
+        X, y = self._fit_input(X, y)
         _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
         if len(counts) < 2:
             raise InputError("fisherfaces needs two classes or more, not 1 class.")
@@ -66,43 +68,48 @@ class Fisherfaces(Estimator):
                 "with a shrinkage of 0 it learns only from how a class varies, but each has one "
                 "training image. Leave shrinkage out."
             )
-        rank = PCA.rank(*X.shape)
+        rows, rank = Rows.of(X), PCA.rank(*X.shape)
         _at_most("eigenfaces", self.eigenfaces, rank)
-        pca = PCA.plain(self.eigenfaces or rank)
-        scatter = Scatter(pca.fit_transform(X), codes)
+        scatter = Scatter(rows.quickly(), codes)
         is_enough = np.median(counts) >= ENOUGH_FOR_A_CLASS and scatter.distinctness > 0
         shrinkage = USUAL_SHRINKAGE if self.shrinkage is None and is_enough else self.shrinkage
-        if not self.eigenfaces and (is_enough or shrinkage == 0):
-            scatter = Scatter(scatter.centred[:, : scatter.freedom], codes)
-        scores = scatter.centred
-        most = min(len(counts) - 1, scores.shape[1])
+        searched = min(scatter.freedom, rank) if is_enough or shrinkage == 0 else rank
+        searched = self.eigenfaces or searched
+        most = min(len(counts) - 1, searched)
         _at_most("discriminants", self.discriminants, most)
 
-        root = np.linalg.cholesky(self._covariance(scatter, shrinkage))
-        between = solve_triangular(root, scatter.means.T * np.sqrt(counts), lower=True).T
-        leading = np.linalg.svd(between, full_matrices=False)[2][: self.discriminants or most]
-        directions = solve_triangular(root, leading.T, lower=True, trans="T").T
-        projected = directions @ scores.T
-        signs = np.where(projected.max(axis=1) < -projected.min(axis=1), -1, 1)
-        directions *= (signs / np.linalg.norm(directions, axis=1))[:, None]
+        # As many eigenfaces as pixels only turn the axes, which changes no discriminant.
+        pca = PCA.plain(searched) if searched < rows.shape[1] else None
+        self.mean_ = scatter.mean
+        if pca:
+            scatter = Scatter(pca.fit_transform(rows), codes)
+        elif (shrinkage or 0) < STEADYING_SHRINKAGE:
+            scatter = Scatter(rows, codes)
+        covariance = self._covariance(scatter, shrinkage)
+        directions = _discriminants(scatter.between, covariance, self.discriminants or most)
+        scores = Rows.of(scatter.samples).project(scatter.mean, directions)
+        directions[scores.max(axis=0) < -scores.min(axis=0)] *= -1
 
-        self.mean_ = pca.mean_
-        # A discriminant is a filter, not a face: what goes with its score is found by regression.
-        patterns = np.linalg.lstsq(scores @ directions.T, scores)[0]
-        mixtures = padded_scores(np.vstack([directions, patterns]), pca.n_components_)
-        self.components_, self._patterns = np.split(pca.mix_components(mixtures), 2)
+        # Each pixel's products with the scores, from which `inverse_transform` regresses it.
+        products = directions @ scatter.within * scatter.freedom
+        products += directions @ scatter.between.T @ scatter.between
+        both = np.vstack([directions, products])
+        self.components_, self._products = np.split(pca.mix_components(both) if pca else both, 2)
         self._n_features_out = len(directions)
         return self
 
-    def transform(self, X: Array) -> Floats:
+    def transform(self, X: Array | Rows) -> Floats:
         """The scores (m, k) of X (m, pixels)."""
-        X = self._input(X, PRECISIONS)
-        return Rows.of(X).project(self.mean_, self.components_)
+        return Rows.of(self._input(X)).quickly().project(self.mean_, self.components_)
 
     def inverse_transform(self, X: Array) -> Floats:
-        """The images (m, pixels) that the scores X (m, k) predict, by least squares in training."""
-        scores = padded_scores(self._inverse_input(X), len(self._patterns))
-        return np.asarray(self.mean_ + scores @ self._patterns)
+        """The images (m, pixels) that the scores X (m, k) predict, by least squares in training.
+
+        A discriminant is a filter, not a face, so it cannot itself be added to the mean.
+        """
+        scores = padded_scores(self._inverse_input(X), len(self._products))
+        weights = np.linalg.lstsq(self.components_ @ self._products.T, scores.T)[0].T
+        return np.asarray(self.mean_ + weights @ self._products)
 
     def _covariance(self, scatter: Scatter, shrinkage: float | None) -> Floats:
         if shrinkage is None:
@@ -115,6 +122,19 @@ class Fisherfaces(Estimator):
         # A direction in which no class varies is the best there is, not a division by zero.
         within[np.diag_indices_from(within)] += max(sphere, 1e-12 * scatter.total) or 1
         return within
+
+
+def _discriminants(between: Floats, covariance: Floats, count: int) -> Floats:
+    """The leading solutions (count, d) of B'B w = lambda S w, of length 1."""
+    if len(between) <= len(covariance):  # each is S^-1 times a mixture of the classes' means
+        solved = np.linalg.solve(covariance, between.T)
+        directions = solved @ leading_eigenpairs(between @ solved, count)[1]
+    else:
+        from scipy.linalg import eigh
+
+        directions = eigh(between.T @ between, covariance)[1][:, : -count - 1 : -1]
+    lengths = np.linalg.norm(directions, axis=0)
+    return np.asarray((directions / np.where(lengths > 0, lengths, 1)).T)
 
 
 def _at_most(name: str, value: int | None, most: int) -> None:

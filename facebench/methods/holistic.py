@@ -5,12 +5,17 @@ from typing import Self
 
 import numpy as np
 
+from facebench.cores import in_parallel, slices
 from facebench.errors import InputError
-from facebench.estimators.base import PRECISIONS, Estimator
+from facebench.estimators.base import Estimator
 from facebench.methods.features import Feature, check_features, whole_image
 from facebench.methods.pca import PCA
 from facebench.methods.stack import as_stack
+from facebench.rows import Rows
+from facebench.traits import Traits
 from facebench.types import Array, Floats, ImageShape, Share
+
+BATCH_PIXELS = 2**20
 
 
 class Holistic(Estimator):
@@ -19,6 +24,8 @@ class Holistic(Estimator):
     `dct` gives 10 terms. Every other feature is reduced by a PCA of its own to `variance` of its
     variance, fitted on the training and background images; `pcas_` holds those by name.
     """
+
+    traits = Traits(takes_rows=True)
 
     def __init__(
         self,
@@ -34,33 +41,51 @@ class Holistic(Estimator):
         """Refuse settings that cannot work, before any fitting."""
         check_features(self.features)
 
-    def fit(self, X: Array, y: Array | None = None, background: Array | None = None) -> Self:
+    def fit(self, X: Array | Rows, y: Array | None = None, background: Array | None = None) -> Self:
         """Learn the bases from X (n, pixels) and any `background` (m, pixels)."""
-        X, _ = self._fit_input(X, y, PRECISIONS)
-        self.check(len(X))
-        # A new array even without background: the PCA keeps it, to project through.
-        images = as_stack(
-            np.vstack([X] if background is None else [X, background]), self.image_shape
-        )
-        self.pcas_ = {
-            name: PCA.plain(variance=self.variance).fit(whole_image(images, name))
-            for name in self.features
-            if name != "dct"
-        }
-        self.choices_ = {"components": {n: pca.n_components_ for n, pca in self.pcas_.items()}}
-        widths = {"dct": whole_image(images[:1], "dct").shape[1]} | self.choices_["components"]
-        self._sources = np.repeat(self.features, [widths[name] for name in self.features])
-        self._n_features_out = len(self._sources)
+        self._learn(X, y, background)
         return self
 
-    def transform(self, X: Array) -> Floats:
+    def fit_transform(
+        self, X: Array | Rows, y: Array | None = None, background: Array | None = None
+    ) -> Floats:
+        """The features (n, d) of X, which fitting has already computed."""
+        if type(self).__module__ == __name__:
+            return self._learn(X, y, background)
+        extras = {} if background is None else {"background": background}
+        return self.fit(X, y, **extras).transform(X)
+
+    def transform(self, X: Array | Rows) -> Floats:
         """The features (m, d) of X (m, pixels)."""
-        X = self._input(X, PRECISIONS)
-        parts = []
+        rows, parts = Rows.of(self._input(X)), []
         for name in self.features:
-            part = whole_image(as_stack(X, self.image_shape), name)
+            part = self._feature(rows, name)
             parts.append(self.pcas_[name].transform(part) if name in self.pcas_ else part)
-        return np.hstack(parts, dtype=X.dtype)
+        return np.hstack([*map(np.asarray, parts)], dtype=_precision(rows))
+
+    def _learn(self, X: Array | Rows, y: Array | None, background: Array | None) -> Floats:
+        rows, parts = Rows.of(self._fit_input(X, y, kept=True)[0]), []
+        self.check(len(rows))
+        self.pcas_ = {n: PCA.plain(variance=self.variance) for n in self.features if n != "dct"}
+        for name in self.features:
+            part = self._feature(rows, name)
+            if pca := self.pcas_.get(name):
+                more = None if background is None else self._feature(Rows.of(background), name)
+                part = pca.fit_transform(part, None, None if more is None else np.asarray(more))
+            parts.append(np.asarray(part))
+        self.choices_ = {"components": {n: pca.n_components_ for n, pca in self.pcas_.items()}}
+        self._sources = np.repeat(self.features, [part.shape[1] for part in parts])
+        self._n_features_out = len(self._sources)
+        return np.hstack(parts, dtype=_precision(rows))
+
+    def _feature(self, rows: Rows, name: Feature) -> Floats | Rows:
+        def describe(some: slice) -> Floats:
+            pixels = np.asarray(rows[some], _precision(rows))
+            return whole_image(as_stack(pixels, self.image_shape), name)
+
+        if name == "grey" and describe(slice(1)).shape[1] == rows.shape[1]:
+            return rows
+        return np.vstack(in_parallel(describe, slices(len(rows), BATCH_PIXELS // rows.shape[1])))
 
     @property
     def inverse_transform(self) -> Callable[[Array], Floats]:
@@ -73,3 +98,7 @@ class Holistic(Estimator):
         if (X := self._inverse_input(X)).shape[1] != len(self._sources):
             raise InputError(f"There are {X.shape[1]} features. Give {len(self._sources)}.")
         return self.pcas_["grey"].inverse_transform(X[:, self._sources == "grey"])
+
+
+def _precision(rows: Rows) -> type:
+    return rows.quickly().precision

@@ -35,7 +35,7 @@ def linear_svr(X: Array | Rows, y: Floats) -> Floats:
     from facebench.classifiers.svr import SVMRegressor
 
     pca = PCA.plain()
-    machine = SVMRegressor().fit(pca.fit_transform(X), y)
+    machine = SVMRegressor.plain().fit(pca.fit_transform(X), y)
     return pca.mix_components(machine.support_vectors_).ravel()
 
 

@@ -1,9 +1,11 @@
-"""Principal components, exactly, through the smaller of the Gram and scatter matrices."""
+"""Principal components, through the smaller of the Gram and scatter matrices."""
 
 from typing import Self
 
 import numpy as np
 
+from facebench.cores import slices
+from facebench.eigen import leading_eigenpairs
 from facebench.errors import InputError
 from facebench.estimators.base import Estimator
 from facebench.rows import Rows
@@ -11,6 +13,8 @@ from facebench.traits import Traits
 from facebench.types import Array, Count, Floats, Ints, Share
 
 STATED_VARIANCE = 0.9  # the share at which Thomaz et al. compare methods
+# Single-precision products resolve a component with this share of the first one's variance.
+RESOLVED = 1e-6
 
 
 class PCA(Estimator):
@@ -30,7 +34,7 @@ class PCA(Estimator):
     explained_variance_, explained_variance_ratio_ : (k,)
     """
 
-    traits = Traits(is_ordered=True, is_principal=True, uses_gram=True)
+    traits = Traits(is_ordered=True, is_principal=True, takes_rows=True, uses_gram=True)
 
     def __init__(
         self, components: Count | None = None, variance: Share | None = None, whiten: bool = False
@@ -53,22 +57,11 @@ class PCA(Estimator):
 
         self.mean_ = rows.mean()
         self._scale = self._learn_scale(Rows.of(X), y)
-        self._train = rows if len(rows) <= rows.shape[1] else None
-        self._axes: list[Floats] = []
-        matrix = self._scatter(rows) if self._train is None else self._centred_inner(rows)
-        total = float(np.trace(matrix))
-        values, vectors = leading_eigenpairs(matrix, self.components or rank)
-
-        real = values > values[0] * max(rows.shape) * np.finfo(float).eps
-        values, vectors = values * real, vectors * real
-        ratios = values / total if total > 0 else values
-        kept = len(values)
-        if self.variance is not None:
-            kept = count_for_variance(ratios, self.variance) or max(int(real.sum()), 1)
-        self.n_components_ = self._n_features_out = kept
-        self.explained_variance_ = values[:kept] / (len(rows) - 1)
-        self.explained_variance_ratio_ = ratios[:kept]
-        self._orient(rows, np.sqrt(values[:kept]), vectors[:, :kept])
+        rows = rows.quickly()
+        values, vectors = self._decompose(rows)
+        if rows.precision is np.float32 and values[-1] <= RESOLVED * values[0]:
+            values, vectors = self._decompose(rows := rows.quickly(False))
+        self._orient(rows, np.sqrt(values), vectors)
         self._scores: Floats = self._scores[: len(X)]
         return self
 
@@ -77,14 +70,15 @@ class PCA(Estimator):
     ) -> Floats:
         """The scores (n, k) of X, which fitting has already computed."""
         if type(self).__module__.startswith("facebench."):
-            return self._whitened(self.fit(X, y, background)._scores.copy())
+            self.fit(X, y, background)
+            return self._whitened(vars(self).pop("_scores"))
         # A subclass may have its own fit or transform, which the stored scores know nothing of.
         extras = {} if background is None else {"background": background}
         return self.fit(X, y, **extras).transform(X)
 
     def transform(self, X: Array | Rows) -> Floats:
         """The scores (m, k) of X (m, pixels)."""
-        rows = Rows.of(self._input(X))
+        rows = Rows.of(self._input(X)).quickly(self._precision is np.float32)
         if (train := self._train) is not None:
             # Forming the components costs as much as projecting k images through the Gram matrix.
             is_free = self._scale is None and rows.shares_gram(train)
@@ -133,6 +127,26 @@ class PCA(Estimator):
         """What each centred pixel is multiplied by; None for 1."""
         return None
 
+    def _decompose(self, rows: Rows) -> tuple[Floats, Floats]:
+        """The kept eigenpairs of the Gram or scatter matrix. Both are zero past the data's rank."""
+        self._train = rows if len(rows) <= rows.shape[1] else None
+        self._precision = rows.precision
+        self._axes: list[Floats] = []
+        matrix = self._scatter(rows) if self._train is None else self._centred_inner(rows)
+        total = float(np.trace(matrix))
+        values, vectors = leading_eigenpairs(matrix, self.components or self.rank(*rows.shape))
+
+        real = values > values[0] * max(rows.shape) * np.finfo(float).eps
+        values = values * real
+        ratios = values / total if total > 0 else values
+        kept = len(values)
+        if self.variance is not None:
+            kept = count_for_variance(ratios, self.variance) or max(int(real.sum()), 1)
+        self.n_components_ = self._n_features_out = kept
+        self.explained_variance_ = values[:kept] / (len(rows) - 1)
+        self.explained_variance_ratio_ = ratios[:kept]
+        return values[:kept], vectors[:, :kept] * real[:kept]
+
     def _whitened(self, scores: Floats) -> Floats:
         if self.whiten:
             scores /= np.sqrt(np.where(self.explained_variance_ > 0, self.explained_variance_, 1))
@@ -160,7 +174,9 @@ class PCA(Estimator):
             return rows.inner(train, self.mean_, self._scale)
         share = np.bincount(train.index, minlength=len(train.gram)) / len(train)
         with_mean = (train.gram @ share)[train.index]
-        products = train.gram[np.ix_(rows.index, train.index)]
+        products = np.empty((len(rows), len(train)))
+        for each in slices(len(rows), 64):
+            train.gram[rows.index[each]].take(train.index, 1, products[each], "clip")
         products -= with_mean
         products -= products.mean(axis=1, keepdims=True)
         return np.asarray(products)
@@ -172,7 +188,8 @@ class PCA(Estimator):
         else:
             scores = vectors * lengths
         signs = np.where(scores.max(axis=0) < -scores.min(axis=0), -1.0, 1.0)
-        self._scores = scores * signs
+        scores *= signs
+        self._scores = scores
         if self._train is None:
             self._axes.append((vectors * signs).T)
         else:
@@ -188,19 +205,6 @@ def padded_scores(X: Array, count: int) -> Floats:
             f"{count} columns."
         )
     return np.pad(scores, [(0, 0), (0, count - scores.shape[1])])
-
-
-def leading_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
-    """The largest eigenvalues of a symmetric matrix, descending, and their vectors as columns."""
-    if len(matrix) > max(1500, 8 * count) and matrix.any():
-        from scipy.sparse.linalg import eigsh
-
-        # Lanczos at tol=0 converges to machine precision, as the dense solver does.
-        start = np.random.default_rng(0).normal(size=len(matrix))
-        values, vectors = eigsh(matrix, count, which="LA", v0=start, tol=0)
-    else:
-        values, vectors = np.linalg.eigh(matrix)
-    return values[::-1][:count], vectors[:, ::-1][:, :count]
 
 
 def count_for_variance(ratios: Floats, share: float = STATED_VARIANCE) -> int | None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from facebench.eigen import leading_eigenpairs
 from facebench.errors import InputError
 from facebench.rows import Rows
 from facebench.types import Array, Floats
@@ -56,11 +57,11 @@ PRIORS = {"between": between_class, "fisher": fisher_ratio, "lda": shrunk_lda, "
 
 
 def _class_means(rows: Rows, y: Array) -> tuple[Floats, Floats]:
-    classes, counts = np.unique(y, return_counts=True)
-    return np.array([rows[y == name].mean() for name in classes]), counts.astype(float)
+    _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    return rows.class_means(codes), counts.astype(float)
 
 
 def _leading_direction(rows: Floats) -> Floats:
     if len(rows) > rows.shape[1]:
-        return np.asarray(np.linalg.eigh(rows.T @ rows)[1][:, -1])
-    return np.asarray(np.linalg.eigh(rows @ rows.T)[1][:, -1] @ rows)
+        return leading_eigenpairs(rows.T @ rows, 1)[1][:, 0]
+    return np.asarray(leading_eigenpairs(rows @ rows.T, 1)[1][:, 0] @ rows)

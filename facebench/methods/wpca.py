@@ -39,7 +39,7 @@ class WeightedPCA(PCA):
     weights_ : (pixels,) w. The rest are those of PCA.
     """
 
-    traits = Traits(is_ordered=True, is_principal=True)
+    traits = Traits(is_ordered=True, is_principal=True, takes_rows=True)
 
     def __init__(
         self,

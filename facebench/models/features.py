@@ -90,7 +90,7 @@ def _fit_chain(
 
 
 def _input(component: Component, X: Array | Rows) -> Array | Rows:
-    return X if component.traits.is_principal else np.asarray(X)
+    return X if component.traits.takes_rows else np.asarray(X)
 
 
 def _checked(output: Any, n_images: int) -> Array:

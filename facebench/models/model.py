@@ -133,7 +133,8 @@ class Model:
         estimator = self._build(image_shape=training.shape, random_state=training.seed)
         extras = training.extras(estimator, background if self.decides_itself else None)
         # Other classifiers read the same features, and another's may change them in place.
-        own = np.asarray(X) if self.decider.is_builtin or isinstance(X, Rows) else X.copy()
+        own = X if self.decider.is_builtin or isinstance(X, Rows) else X.copy()
+        own = own if self.decider.traits.takes_rows else np.asarray(own)
         with self.decider.blamed():
             estimator.fit(own, training.y.copy(), **extras)
         return estimator

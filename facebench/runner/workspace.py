@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from threading import Lock
+from time import perf_counter
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from facebench.cache import Cache, digest
+from facebench.cores import in_parallel
 from facebench.datasets.faces import Faces, Landmarks
 from facebench.models.component import Chain, Component, accepted
 from facebench.preprocess.apply import prepare
@@ -19,7 +21,9 @@ from facebench.preprocess.own import image_by_image
 from facebench.rows import Rows
 from facebench.types import Floats, Grey, Ints
 
-PIECE_PIXELS = 2**20
+PIECE_PIXELS = 2**19
+# Features that come faster than this, in bytes a second, are made again about as soon as read.
+WORTH_CACHING, ALWAYS_CACHED = 10**8, 2**18
 KEPT_BYTES = 2**29  # of matrices that no running job uses, but a later one may
 
 
@@ -59,13 +63,9 @@ class Matrix:
         return sum(part.nbytes for part in (self._data, self._gram) if part is not None)
 
     def data(self) -> Floats:
-        for wait in (False, True):
-            for start, lock in self._pieces.items():
-                if start in self._missing and lock.acquire(blocking=wait):
-                    try:
-                        self._fill(start)
-                    finally:
-                        lock.release()
+        in_parallel(partial(self._fill, wait=False), sorted(self._missing.copy()))
+        for start in sorted(self._missing.copy()):  # other jobs are at these
+            self._fill(start, wait=True)
         assert self._data is not None
         return self._data
 
@@ -78,16 +78,20 @@ class Matrix:
                 self._gram = rows.inner(rows, np.zeros(rows.shape[1]))
         return Rows(rows.data, rows.index, self._gram)
 
-    def _fill(self, start: int) -> None:
-        if start not in self._missing:
+    def _fill(self, start: int, wait: bool) -> None:
+        if not self._pieces[start].acquire(blocking=wait):
             return
-        piece = slice(start, start + self._step)
-        values = self._compute(piece)
-        with self._lock:
-            if self._data is None:
-                self._data = np.empty((self._rows, values.shape[1]), values.dtype)
-        self._data[piece] = values
-        self._missing.remove(start)
+        try:
+            if start in self._missing:
+                piece = slice(start, start + self._step)
+                values = self._compute(piece)
+                with self._lock:
+                    if self._data is None:
+                        self._data = np.empty((self._rows, values.shape[1]), values.dtype)
+                self._data[piece] = values
+                self._missing.remove(start)
+        finally:
+            self._pieces[start].release()
 
 
 class Workspace:
@@ -141,8 +145,13 @@ class Workspace:
                 return np.asarray(method.fit(X).transform(X, **paths))
 
         def fetch(piece: slice) -> Floats:
-            key = digest(form.key, piece.start)
-            return cache.fetch("features", key, lambda: {"X": compute(piece)})["X"]
+            if entry := cache.get("features", key := digest(form.key, piece.start)):
+                return entry["X"]
+            started = perf_counter()
+            X = compute(piece)
+            if X.nbytes <= max(ALWAYS_CACHED, (perf_counter() - started) * WORTH_CACHING):
+                cache.put("features", key, {"X": X})
+            return X
 
         cache = self.cache
         is_costly = form.steps or (form.descriptor and form.descriptor.name != "pixels")

@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from facebench import PCA, InputError, Nearest, WeightedPCA
+from facebench.eigen import leading_eigenpairs
 from facebench.methods import pca, priors
 from facebench.rows import Rows
 
@@ -49,13 +50,38 @@ def test_variance_keeps_as_many_components_as_scikit_learn(share):
     assert PCA(variance=share).fit(X).n_components_ == expected
 
 
-def test_the_iterative_solver_for_large_matrices_is_exact():
-    X, _ = sample(1600, 60)
-    gram = X @ X.T
-    values, vectors = pca.leading_eigenpairs(gram, 10)
-    left, singular, _ = np.linalg.svd(X, full_matrices=False)
-    np.testing.assert_allclose(values, singular[:10] ** 2, rtol=1e-12)
-    assert_same_up_to_sign(vectors, left[:, :10])
+@pytest.mark.parametrize("rank", [400, 60, 3])
+def test_the_iterative_solver_for_large_matrices_is_exact(rank, monkeypatch):
+    left = np.linalg.qr(np.random.default_rng(0).normal(size=(1000, rank)))[0]
+    variances = 1 / np.arange(1, rank + 1)
+    decompose, sizes = np.linalg.eigh, []
+    monkeypatch.setattr(np.linalg, "eigh", lambda a: sizes.append(len(a)) or decompose(a))
+    values, vectors = leading_eigenpairs(left * variances @ left.T, 10)
+    np.testing.assert_allclose(values, np.r_[variances, np.zeros(10)][:10], atol=1e-12)
+    assert_same_up_to_sign(vectors[:, :rank], left[:, :10])
+    np.testing.assert_allclose(vectors.T @ vectors, np.eye(10), atol=1e-12)
+    assert max(sizes) < 600
+
+
+def test_a_spectrum_too_flat_to_iterate_on_is_decomposed_whole():
+    variances = np.linspace(2, 1, 700)
+    values, vectors = leading_eigenpairs(np.diag(variances), 5)
+    np.testing.assert_allclose(values, variances[:5], rtol=1e-12)
+    assert_same_up_to_sign(vectors, np.eye(700, 5))
+
+
+@pytest.mark.parametrize("shape", [(90, 700), (2100, 600)])
+@pytest.mark.parametrize("faintest", [1e-1, 1e-5])
+def test_single_precision_images_give_the_components_of_double(shape, faintest):
+    """Also where the faint ones are past what products in single precision can resolve."""
+    rng = np.random.default_rng(0)
+    axes = np.linalg.qr(rng.normal(size=(shape[1], 30)))[0].T
+    X = (0.5 + rng.normal(size=(shape[0], 30)) * np.geomspace(1, faintest, 30) @ axes).astype("f")
+    ours = PCA(30, whiten=True).fit(X[9:])
+    theirs = decomposition.PCA(30, whiten=True, svd_solver="full").fit(X[9:].astype(float))
+    np.testing.assert_allclose(ours.explained_variance_, theirs.explained_variance_, rtol=1e-4)
+    found, expected = ours.transform(X[:9]), theirs.transform(X[:9].astype(float))
+    np.testing.assert_allclose(abs(found), abs(expected), atol=1e-3)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
