@@ -66,10 +66,11 @@ class Holistic(Estimator):
     def _learn(self, X: Array | Rows, y: Array | None, background: Array | None) -> Floats:
         rows, parts = Rows.of(self._fit_input(X, y, kept=True)[0]), []
         self.check(len(rows))
-        self.pcas_ = {n: PCA.plain(variance=self.variance) for n in self.features if n != "dct"}
+        self.pcas_: dict[str, PCA] = {}
         for name in self.features:
             part = self._feature(rows, name)
-            if pca := self.pcas_.get(name):
+            if name != "dct":
+                self.pcas_[name] = pca = PCA.plain(variance=self.variance)
                 more = None if background is None else self._feature(Rows.of(background), name)
                 part = pca.fit_transform(part, None, None if more is None else np.asarray(more))
             parts.append(np.asarray(part))
@@ -80,7 +81,7 @@ class Holistic(Estimator):
 
     def _feature(self, rows: Rows, name: Feature) -> Floats | Rows:
         def describe(some: slice) -> Floats:
-            pixels = np.asarray(rows[some], _precision(rows))
+            pixels: Floats = np.asarray(rows[some], _precision(rows))
             return whole_image(as_stack(pixels, self.image_shape), name)
 
         if name == "grey" and describe(slice(1)).shape[1] == rows.shape[1]:
