@@ -181,7 +181,7 @@ def evaluate(
 
             executor = Cluster(session.scheduler, experiment.models, session.tell)
         else:
-            executor = Threads(threads_that_fit(plan, session.jobs), session.cache)
+            executor = Threads(session.jobs, session.cache, threads_that_fit(plan, session.jobs))
         with closing(executor):
             scheduler = Scheduler(plan, executor, session.cache, session.progress)
             run = run_plan(plan, scheduler)

@@ -61,18 +61,20 @@ class Rows:
 
     def mean(self) -> Floats:
         """The mean row, (d,)."""
-
-        def total(share: Ints) -> Any:
-            blocks = slices(len(share), BLOCK_VALUES // self.shape[1])
-            return sum(self.data[share[rows]].sum(0, dtype=np.float64) for rows in blocks)
-
         shares = (self.index[rows] for rows in slices(len(self), THICKEST))
-        return np.asarray(sum(in_parallel(total, shares)) / len(self))
+        return np.asarray(sum(in_parallel(self._sum, shares)) / len(self))
 
     def class_means(self, y: Ints) -> Floats:
         """The mean row (classes, d) of each value of y, which runs from 0 with no gaps."""
-        members = np.split(np.argsort(y, kind="stable"), np.cumsum(np.bincount(y))[:-1])
-        return np.array([self[rows].mean() for rows in members])
+        counts = np.bincount(y)
+        members = np.split(self.index[np.argsort(y, kind="stable")], np.cumsum(counts)[:-1])
+        means = np.empty((len(counts), self.shape[1]))
+
+        def fill(classes: slice) -> None:
+            means[classes] = [self._sum(rows) / len(rows) for rows in members[classes]]
+
+        in_parallel(fill, slices(len(counts), THICKEST * len(counts) // len(self) // 8))
+        return means
 
     def squared_distance(self, origin: Floats) -> float:
         """Of all the rows together, from origin."""
@@ -138,6 +140,10 @@ class Rows:
 
         in_parallel(fill, slices(self.shape[1], max(BLOCK_VALUES // len(self), 256)))
         return mixtures
+
+    def _sum(self, index: Ints) -> Any:
+        blocks = slices(len(index), BLOCK_VALUES // self.shape[1])
+        return sum(self.data[index[rows]].sum(0, dtype=np.float64) for rows in blocks)
 
     def _columns(self, columns: slice, origin: Floats, scale: Floats | None = None) -> Floats:
         block: Floats = self.data[self.index, columns].astype(self.precision, copy=False)

@@ -55,6 +55,14 @@ class Scatter:
         return np.asarray(self.means * np.sqrt(self.counts)[:, None])
 
     @cached_property
+    def between_scatter(self) -> Floats:
+        return Rows.of(self.between).scatter(np.zeros(self.between.shape[1]))
+
+    @property
+    def total_scatter(self) -> Floats:
+        return self.within * self.freedom + self.between_scatter
+
+    @cached_property
     def centred(self) -> Floats:
         return np.asarray(np.asarray(self.samples) - self.mean)
 
@@ -106,8 +114,7 @@ class Scatter:
         if not self.shrinkage:
             return self.within.copy()
         n, d = self.samples.shape
-        target = self.within * self.freedom + self.between.T @ self.between
-        target *= TOTAL_IN_TARGET / (n - 1)
+        target = self.total_scatter * (TOTAL_IN_TARGET / (n - 1))
         target[np.diag_indices(d)] += (1 - TOTAL_IN_TARGET) * self.total / d or 1
         return np.asarray((1 - self.shrinkage) * self.within + self.shrinkage * target)
 
@@ -128,7 +135,7 @@ class Scatter:
         c, d = self.means.shape
         if c < CLASSES_TO_TELL or self.freedom < SAMPLES_TO_TELL * d:
             return False
-        margin = self.within - self.means.T @ self.means * (LEAST_SHARE / c)
+        margin = self.within - Rows.of(self.means).scatter(np.zeros(d)) * (LEAST_SHARE / c)
         margin[np.diag_indices(d)] += SMALLEST_VARIANCE * self.total  # features may repeat others
         try:
             np.linalg.cholesky(margin)

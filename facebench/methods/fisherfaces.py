@@ -86,15 +86,14 @@ class Fisherfaces(Estimator):
         elif (shrinkage or 0) < STEADYING_SHRINKAGE:
             scatter = Scatter(rows, codes)
         covariance = self._covariance(scatter, shrinkage)
-        directions = _discriminants(scatter.between, covariance, self.discriminants or most)
-        scores = Rows.of(scatter.samples).project(scatter.mean, directions)
+        directions = _discriminants(scatter, covariance, self.discriminants or most)
+        scores = Rows.of(scatter.samples).quickly().project(scatter.mean, directions)
         directions[scores.max(axis=0) < -scores.min(axis=0)] *= -1
 
+        self.components_ = pca.mix_components(directions) if pca else directions
         # Each pixel's products with the scores, from which `inverse_transform` regresses it.
-        products = directions @ scatter.within * scatter.freedom
-        products += directions @ scatter.between.T @ scatter.between
-        both = np.vstack([directions, products])
-        self.components_, self._products = np.split(pca.mix_components(both) if pca else both, 2)
+        products = Rows.of(directions).project(np.zeros(searched), scatter.total_scatter)
+        self._products = pca.mix_components(products) if pca else products
         self._n_features_out = len(directions)
         return self
 
@@ -124,15 +123,16 @@ class Fisherfaces(Estimator):
         return within
 
 
-def _discriminants(between: Floats, covariance: Floats, count: int) -> Floats:
-    """The leading solutions (count, d) of B'B w = lambda S w, of length 1."""
+def _discriminants(scatter: Scatter, covariance: Floats, count: int) -> Floats:
+    """The leading solutions (count, d) of S_b w = lambda S w, of length 1."""
+    between = scatter.between
     if len(between) <= len(covariance):  # each is S^-1 times a mixture of the classes' means
         solved = np.linalg.solve(covariance, between.T)
         directions = solved @ leading_eigenpairs(between @ solved, count)[1]
     else:
         from scipy.linalg import eigh
 
-        directions = eigh(between.T @ between, covariance)[1][:, : -count - 1 : -1]
+        directions = eigh(scatter.between_scatter, covariance)[1][:, : -count - 1 : -1]
     lengths = np.linalg.norm(directions, axis=0)
     return np.asarray((directions / np.where(lengths > 0, lengths, 1)).T)
 

@@ -63,5 +63,5 @@ def _class_means(rows: Rows, y: Array) -> tuple[Floats, Floats]:
 
 def _leading_direction(rows: Floats) -> Floats:
     if len(rows) > rows.shape[1]:
-        return leading_eigenpairs(rows.T @ rows, 1)[1][:, 0]
+        return leading_eigenpairs(Rows.of(rows).scatter(np.zeros(rows.shape[1])), 1)[1][:, 0]
     return np.asarray(leading_eigenpairs(rows @ rows.T, 1)[1][:, 0] @ rows)

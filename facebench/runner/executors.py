@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import as_completed
+from concurrent.futures import Future
+from itertools import islice
+from queue import SimpleQueue
 from typing import Protocol
 
 from facebench.cache import Cache, Entry
@@ -38,20 +40,32 @@ def one_blas_thread() -> None:
 
 
 class Threads:
-    """NumPy releases the GIL in the products that take the time, and threads share the images."""
+    """NumPy releases the GIL in the products that take the time, and threads share the images.
 
-    def __init__(self, count: int, cache: Cache) -> None:
+    Where memory has room for fewer jobs than `count`, the other threads help with those.
+    """
+
+    def __init__(self, count: int, cache: Cache, most_jobs: int | None = None) -> None:
         self.count = count
+        self.most_jobs = None if most_jobs == count else most_jobs
         self.workspace = Workspace(cache)
 
     def run(self, work: Sequence[Work]) -> Iterator[tuple[int, list[Entry]]]:
+        waiting = enumerate(work)
+        positions: dict[Future[list[Entry]], int] = {}
+        finished: SimpleQueue[Future[list[Entry]]] = SimpleQueue()
         with thread_pool(self.count) as pool:
-            positions = {
-                pool.submit(job, faces, self.workspace): position
-                for position, (job, faces) in enumerate(work)
-            }
-            for future in as_completed(positions):
-                yield positions.pop(future), future.result()
+
+            def start(count: int | None) -> None:
+                for position, (job, faces) in islice(waiting, count):
+                    positions[future := pool.submit(job, faces, self.workspace)] = position
+                    future.add_done_callback(finished.put)
+
+            start(self.most_jobs)
+            while positions:
+                made = (future := finished.get()).result()
+                start(1)
+                yield positions.pop(future), made
 
     def close(self) -> None:
         self.workspace = Workspace(self.workspace.cache)

@@ -54,6 +54,7 @@ class Matrix:
         self._pieces = {start: Lock() for start in range(0, rows, step)}
         self._missing = set(self._pieces)
         self._step = step
+        self.is_changed = False  # by a condition
         self._lock = Lock()
         self._data: Floats | None = None
         self._gram: Floats | None = None
@@ -110,11 +111,14 @@ class Workspace:
                 if not form.reads_pixels:
                     step = len(faces.images)  # so that one error lists all the missing rows
                 matrix = Matrix(len(faces.images), step, self._describer(faces, form))
+                matrix.is_changed = bool(form.changes)
                 self._live[form.key] = matrix
             if matrix in self._recent:
                 self._recent.remove(matrix)
             self._recent.append(matrix)
-            while len(self._recent) > 2 and sum(m.nbytes for m in self._recent) > KEPT_BYTES:
+            # Each fold goes back from a condition's images to the unchanged ones.
+            least = 1 + any(each.is_changed for each in self._recent)
+            while len(self._recent) > least and sum(m.nbytes for m in self._recent) > KEPT_BYTES:
                 self._recent.popleft()
             return matrix
 
