@@ -76,6 +76,26 @@ def in_parallel(work: Callable[[Piece], Done], pieces: Iterable[Piece]) -> list[
     return [done[index] for index in range(len(listed))]
 
 
+def on_threads(
+    work: Callable[[Piece], Done],
+    pieces: Iterable[Piece],
+    jobs: int,
+    tell: Callable[[int, int], None],
+) -> list[Done]:
+    """`in_parallel` in a pool of its own. After each piece, `tell` gets (done, in all)."""
+    listed, lock = list(pieces), threading.Lock()
+    counts = iter(range(1, len(listed) + 1))
+
+    def counted(piece: Piece) -> Done:
+        result = work(piece)
+        with lock:
+            tell(next(counts), len(listed))
+        return result
+
+    with thread_pool(max(jobs, 1)):
+        return in_parallel(counted, listed)
+
+
 def slices(count: int, step: int) -> list[slice]:
     """`range(count)` in pieces of `step`, or of 1 if that is less."""
     return [slice(start, start + max(step, 1)) for start in range(0, count, max(step, 1))]

@@ -5,18 +5,20 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
-from itertools import count, takewhile
+from itertools import count, islice, repeat, takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from facebench.cores import in_parallel, slices
 from facebench.files import names_to_keep, replacing
 from facebench.text import printable
 from facebench.types import Grey
 
 RED, AMBER = "#c81e1e", "#b86e00"
 _INK, _GAP, _FRAME, _LINE, _TITLE = "#222222", 10, 4, 15, 32
-_MOST_LINES, _NARROWEST = 3, 720
+_MOST_LINES, _NARROWEST, _PAGES_AT_ONCE = 3, 720, 8
 _CHECKSUM_MARK = b"\n%facebench sheet "  # ends each page, where image readers pass over it
 
 
@@ -34,47 +36,71 @@ def contact_sheet(
     """Draw the tiles in a grid, and return the pages: `path`, then `<stem>-2<suffix>` and so on.
 
     A tile is (h, w) or (h, w, 3), of any size, and is fitted into a square of `side` pixels.
-    Tiles are taken one at a time, so a generator keeps only a page in memory. A caption may have
+    Tiles are taken as needed, so a generator keeps only a few pages in memory. A caption may have
     three lines; one that is too long loses its start. Where `colours` is not "", that tile is
     framed and captioned in the colour. The suffix (.png, .jpg, .pdf) chooses the format.
     A file of the user's with a page's name is kept, as `<stem>.yours<suffix>`.
     """
-    font = _font(11)
     lines = min(_MOST_LINES, max((len(caption.splitlines()) for caption in captions), default=0))
-    across, down = side + _GAP, side + _FRAME + lines * _LINE + _GAP
-    starts = range(0, len(captions), columns * rows)
-    pages = [_page(path, number + 1) for number in range(len(starts))]
-    waiting = iter(tiles)
-    for number, (start, page) in enumerate(zip(starts, pages, strict=True), 1):
-        shown = captions[start : start + columns * rows]
-        heading = f"{title}   Page {number} of {len(pages)}".strip() if pages[1:] else title
-        top = _TITLE if heading else _GAP
-        width = max(_GAP + across * min(columns, len(shown)), _NARROWEST if heading else 0)
-        sheet = Image.new("RGB", (width, top + down * -(-len(shown) // columns)), "white")
-        draw = ImageDraw.Draw(sheet)
-        draw.text((_GAP, 7), _fitted(heading, _font(14), width - 2 * _GAP), _INK, _font(14))
-        for place, caption in enumerate(shown):
-            x, y = _GAP + across * (place % columns), top + down * (place // columns)
-            if colour := colours[start + place] if colours else "":
-                draw.rectangle(
-                    (x - _FRAME, y - _FRAME, x + side + _FRAME - 1, y + side + _FRAME - 1), colour
-                )
-            tile = Image.fromarray(next(waiting))
-            # Pillow cannot scale a sliver to less than a pixel.
-            tile = tile.resize(
-                (max(tile.width, tile.height // 20), max(tile.height, tile.width // 20))
-            )
-            tile = ImageOps.contain(tile, (side, side))
-            sheet.paste(tile, (x + (side - tile.width) // 2, y + (side - tile.height) // 2))
-            for row, line in enumerate(caption.splitlines()[:lines]):
-                at = (x, y + side + _FRAME + row * _LINE)
-                draw.text(at, _fitted(line, font, side), colour or _INK, font)
-        with writing_page(page) as scratch:
-            sheet.save(scratch, compress_level=1, quality=90)
+    grid, size = _Grid(side, columns, lines), columns * rows
+    pages = [_page(path, number + 1) for number in range(-(-len(captions) // size))]
+    cells = (
+        _Cell(_fitted_tile(tile, side), caption, colour)
+        for caption, tile, colour in zip(captions, tiles, colours or repeat(""), strict=False)
+    )
+
+    def save(numbered: tuple[int, list[_Cell]]) -> None:
+        number, shown = numbered
+        heading = f"{title}   Page {number + 1} of {len(pages)}".strip() if pages[1:] else title
+        with writing_page(pages[number]) as scratch:
+            grid.drawn(shown, heading).save(scratch, compress_level=1, quality=90)
+
+    for some in slices(len(pages), _PAGES_AT_ONCE):
+        in_parallel(save, [(n, list(islice(cells, size))) for n in range(len(pages))[some]])
     # Pages of an earlier, longer sheet would pass for part of this one.
     for stale in takewhile(_is_ours, (_page(path, n) for n in count(len(pages) + 1))):
         stale.unlink()
     return pages
+
+
+class _Cell(NamedTuple):
+    tile: Image.Image
+    caption: str
+    colour: str
+
+
+class _Grid(NamedTuple):
+    side: int
+    columns: int
+    lines: int  # of a caption
+
+    def drawn(self, cells: list[_Cell], heading: str) -> Image.Image:
+        side, columns, lines = self
+        across, down = side + _GAP, side + _FRAME + lines * _LINE + _GAP
+        top = _TITLE if heading else _GAP
+        width = max(_GAP + across * min(columns, len(cells)), _NARROWEST if heading else 0)
+        # A grey page takes half the time to save.
+        mode = "RGB" if any(cell.colour or cell.tile.mode != "L" for cell in cells) else "L"
+        sheet = Image.new(mode, (width, top + down * -(-len(cells) // columns)), "white")
+        draw, font, large = ImageDraw.Draw(sheet), _font(11), _font(14)
+        draw.text((_GAP, 7), _fitted(heading, large, width - 2 * _GAP), _INK, large)
+        for place, (tile, caption, colour) in enumerate(cells):
+            x, y = _GAP + across * (place % columns), top + down * (place // columns)
+            if colour:
+                far = side + _FRAME - 1
+                draw.rectangle((x - _FRAME, y - _FRAME, x + far, y + far), colour)
+            sheet.paste(tile, (x + (side - tile.width) // 2, y + (side - tile.height) // 2))
+            for row, line in enumerate(caption.splitlines()[:lines]):
+                at = (x, y + side + _FRAME + row * _LINE)
+                draw.text(at, _fitted(line, font, side), colour or _INK, font)
+        return sheet
+
+
+def _fitted_tile(pixels: Grey, side: int) -> Image.Image:
+    tile = Image.fromarray(pixels)
+    # Pillow cannot scale a sliver to less than a pixel.
+    tile = tile.resize((max(tile.width, tile.height // 20), max(tile.height, tile.width // 20)))
+    return ImageOps.contain(tile, (side, side))
 
 
 @contextmanager

@@ -1,12 +1,16 @@
-"""Paths and commands, which Windows spells in its own way."""
+"""Paths and commands, which each system spells in its own way."""
 
+import glob
 import os
 import re
 import shlex
 from collections.abc import Iterable
-from pathlib import PurePath
+from contextlib import suppress
+from pathlib import Path, PurePath
 
 _PLAIN_ON_WINDOWS = re.compile(r"[\w./\\:=+-]+")
+_RESERVED = re.compile(r'[<>"|?*\x00-\x1f]|[. ]\Z|^(con|prn|aux|nul|com\d|lpt\d) *(\.|\Z)', re.I)
+_SHELLS = ("cmd", "powershell", "pwsh", "bash")
 
 
 def slashed(path: PurePath | str) -> str:
@@ -22,6 +26,32 @@ def path_from(folder: PurePath | str, path: PurePath | str) -> str:
         return slashed(os.path.abspath(path))  # noqa: PTH100 - keeps links as written
 
 
+def path_to_write(folder: PurePath | str, path: PurePath | str) -> str:
+    """For a config or a command: the way from the folder, unless the two share only the root."""
+    start, end = (Path(os.path.abspath(each)) for each in (folder, path))  # noqa: PTH100
+    text = path_from(start, end) if start.parts[:2] == end.parts[:2] else end.as_posix()
+    return f"./{text}" if text.startswith(("~", "-")) else text
+
+
+def identity(path: PurePath | str) -> object:
+    """What all paths to one file share. On macOS, `realpath` keeps case and accents as typed."""
+    with suppress(OSError, ValueError):
+        if (status := os.stat(path)).st_ino:  # noqa: PTH116 - some network drives have none
+            return status.st_dev, status.st_ino
+    return os.path.normcase(os.path.realpath(path))
+
+
+def lies_within(path: Path, folder: Path) -> bool:
+    """Whether the path is the folder or is inside it, however either is spelt."""
+    real = path.resolve()
+    return identity(folder) in map(identity, (real, *real.parents))
+
+
+def is_reserved(name: str) -> bool:
+    """Whether this is Windows, and no file there can have the name."""
+    return os.name == "nt" and bool(_RESERVED.search(name))
+
+
 def common_folder(folders: Iterable[PurePath | str]) -> str:
     """The deepest folder that holds them all; or, since drives share none, the first drive's."""
     by_drive: dict[str, list[PurePath | str]] = {}
@@ -30,13 +60,53 @@ def common_folder(folders: Iterable[PurePath | str]) -> str:
     return os.path.commonpath(next(iter(by_drive.values())))
 
 
+def expanded(words: Iterable[str]) -> list[str]:
+    """The arguments with ~ and wildcards filled in, which Windows' shells leave to the program.
+
+    No name there can hold * or ?, but any can hold [, $ or %, so those stay as they are.
+    """
+    if os.name != "nt":
+        return list(words)
+    paths = (os.path.expanduser(word) if word[:2] in ("~/", "~\\") else word for word in words)  # noqa: PTH111
+    return [
+        match
+        for path in paths
+        for match in sorted(glob.glob(path.replace("[", "[[]"), recursive=True)) or [path]  # noqa: PTH207
+    ]
+
+
 def command_line(*words: object) -> str:
-    """The words as they are typed in this system's shell."""
-    return " ".join(map(_windows_quoted if os.name == "nt" else shlex.quote, map(str, words)))
+    """The words as they are typed in the user's shell."""
+    shell = _windows_shell() if os.name == "nt" else "bash"
+    quoted = {"bash": shlex.quote, "cmd": _for_cmd}.get(shell, _for_powershell)
+    return " ".join(quoted(str(word)) for word in words)
 
 
-def _windows_quoted(word: str) -> str:
-    """Double quotes serve cmd and PowerShell. subprocess.list2cmdline leaves & and ( bare."""
+def _windows_shell() -> str:
+    """The nearest among the processes that started this one."""
+    import psutil
+
+    with suppress(psutil.Error):
+        for process in psutil.Process().parents():
+            if (name := process.name().lower().removesuffix(".exe")) in _SHELLS:
+                return str(name)
+    return "powershell"
+
+
+def _for_cmd(word: str) -> str:
+    """cmd fills in %NAME% even within quotes, where it ignores its escape."""
+    return "^%".join(map(_double_quoted, word.split("%")))
+
+
+def _for_powershell(word: str) -> str:
+    """It fills in $name within double quotes, and takes curly quotes for straight ones."""
+    if re.search("[$`\u201c-\u201e]", word):
+        return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"
+    return _double_quoted(word)
+
+
+def _double_quoted(word: str) -> str:
+    """For cmd and PowerShell alike. subprocess.list2cmdline leaves & and ( bare."""
     if _PLAIN_ON_WINDOWS.fullmatch(word):
         return word
     # Backslashes escape only before a quote, the closing one included.

@@ -1,10 +1,13 @@
 """Windows' rules for paths, shells and open files, imitated on any system."""
 
 import ntpath
+import unicodedata
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 
@@ -15,6 +18,7 @@ from facebench.datasets.labelling import locating
 from facebench.datasets.sets import feret
 from facebench.datasets.stores import disk_file
 from facebench.errors import InputError
+from facebench.results.staging import named_folder
 
 DISK = [r"C:\study\a\1.png", r"C:\study\b\1.png", r"D:\faces\1.png", r"\\lab\share\faces\1.png"]
 EYES = np.array([[10.0, 20], [30, 21]])
@@ -79,6 +83,12 @@ def test_colour_feret_is_read_without_its_small_copies(windows):
     assert (variant, [file for file, _ in found]) == ("colour", [files[1]])
 
 
+def under(shell, monkeypatch):
+    parents = [SimpleNamespace(name=partial(str, name)) for name in ("facebench.exe", shell)]
+    monkeypatch.setattr(psutil.Process, "parents", lambda _: parents)
+
+
+@pytest.mark.parametrize("shell", ["CMD.EXE", "powershell.exe"])
 @pytest.mark.parametrize(
     ("word", "typed"),
     [
@@ -91,8 +101,52 @@ def test_colour_feret_is_read_without_its_small_copies(windows):
         ("", '""'),
     ],
 )
-def test_commands_are_quoted_for_windows(windows, word, typed):
+def test_commands_are_quoted_for_windows(windows, monkeypatch, shell, word, typed):
+    under(shell, monkeypatch)
     assert system.command_line("facebench", word) == f"facebench {typed}"
+
+
+@pytest.mark.parametrize(
+    ("shell", "word", "typed"),
+    [
+        ("pwsh.exe", "Ann's $faces", "'Ann''s $faces'"),
+        ("pwsh.exe", "a%TEMP%b", '"a%TEMP%b"'),
+        ("cmd.exe", "Ann's $faces", '"Ann\'s $faces"'),
+        ("cmd.exe", "a %TEMP%b", '"a "^%TEMP^%b'),
+        ("bash.exe", r"results\a", r"'results\a'"),
+    ],
+)
+def test_no_shell_takes_a_name_for_a_variable(windows, monkeypatch, shell, word, typed):
+    under(shell, monkeypatch)
+    assert system.command_line(word) == typed
+
+
+def test_only_wildcards_are_filled_in(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(system, "os", SimpleNamespace(name="nt", path=ntpath))
+    for name in ("b.yaml", "a.yaml", "faces1"):
+        Path(name).touch()
+    kept = ["faces[1]", "%PATH%", "$PATH", "100%%", "~$book.xlsx", "c*"]
+    assert system.expanded(["*.yaml", *kept]) == ["a.yaml", "b.yaml", *kept]
+
+
+@pytest.mark.parametrize("name", ["nul", "Aux.2", "COM1", "why?", "end.", "end "])
+def test_a_name_that_windows_cannot_store_is_refused_at_once(windows, name):
+    with pytest.raises(InputError, match="Windows"):
+        named_folder(Path(), name)
+    assert named_folder(Path(), "null.com1") == Path("null.com1")
+
+
+def test_a_row_is_its_files_however_the_disk_spells_it(tmp_path):
+    """On macOS two spellings are one file, though neither is a symbolic link: so are these."""
+    on_disk = tmp_path / unicodedata.normalize("NFD", "José.png")
+    on_disk.touch()
+    if not (typed := tmp_path / unicodedata.normalize("NFC", "José.png")).exists():
+        typed.hardlink_to(on_disk)
+    file, table = disk_file(on_disk, on_disk.name), tmp_path / "eyes.csv"
+    eyes_table.add_rows(table, {file: EYES})
+    eyes_table.add_rows(table, {file: EYES + 1})
+    assert [eyes.tolist() for _, eyes in read_eyes(table)] == [EYES.tolist()]
 
 
 def deny(monkeypatch, method, when):

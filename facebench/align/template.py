@@ -7,6 +7,7 @@ tone and lighting change far less than they change grey levels.
 """
 
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from facebench.align.opencv import cv2
 from facebench.align.peaks import peak_of
 from facebench.align.pose import Pose, View, turn
 from facebench.preprocess.geometry import Placement, align
-from facebench.types import Array, Floats, Grey, Shape
+from facebench.types import Floats, Grey, Shape
 
 MEAN_FILE = Path(__file__).with_name("mean_face.png")
 MEAN_SHAPE = (144, 128)
@@ -44,12 +45,16 @@ class _Search(NamedTuple):
     reach: float  # how far the parts may move, in eye distances
 
 
+_Steps = tuple[int, int]
+
 _FACE = _Search((_Part(0.85, 0.5, 1.3),), 20, 0.35)
 _EYE = _Search((_Part(0.4, 0.4, 0.4), _Part(0.22, 0.1, 0.1)), 40, 0.25)  # with its brow, and alone
 _IRIS = _Search((_Part(0.12, 0.08, 0.08),), 64, 0.05)
 _FACE_LENGTHS = (0.92, 1.0, 1.08)
 _TILT_STEP, _SIZE_STEP, _MOST_STEPS = 4.0, 1.05, 3
 _COST_OF_MOVING = 1.5  # likeness lost by a squared eye distance
+_LOG = np.log(np.arange(256, dtype=np.float32) + 10)
+_BLUR = cv2.getGaussianKernel(7, 0.7, cv2.CV_32F)
 # An iris is a fifth of the eye distance across. One that is smaller in pixels, or less like the
 # mean (shut, or behind glare), would only lead the point astray.
 _IRIS_NEEDS_DISTANCE, _IRIS_NEEDS_LIKENESS = 20, 0.6
@@ -63,36 +68,58 @@ def upright(image: Grey, pose: Pose, target: Pose, shape: Shape) -> Grey:
 
 def fit_face(image: Grey, guess: Pose) -> Fit:
     """The best pose of the whole face within about 20 degrees and 20% of the size of `guess`."""
-    (part,), distance, _ = _FACE
-    level = Pose.around(distance * (2 + 1.5j), distance)
-    patch = View.between(level, guess).of(image, (4 * distance, 4 * distance))
-    template, anchor = _template(part, distance, 0)
-    reach = round(_FACE.reach * distance)
-    shape = (template.shape[0] + 2 * reach, template.shape[1] + 2 * reach)
-    nose = 0.4j * distance  # turns are about the middle of the face
-
-    @cache
-    def match(tilt: int, size: int, lengths: tuple[float, ...]) -> Fit:
-        step = turn(_TILT_STEP * tilt) * _SIZE_STEP**size
-        view = View(level.middle + nose - step * (anchor + nose + reach * (1 + 1j)), step)
-        edges = _edges(view.of(patch, shape))
-        templates = (_template(part, distance, 0, length)[0] for length in lengths)
-        likeness, corner = _peak(max((_correlate(edges, each) for each in templates), key=np.max))
-        eyes = Pose.around(view.source(corner + anchor), step * distance)
-        return Fit(likeness, View.between(level, guess).pose(eyes))
-
-    def likeness(at: tuple[int, int]) -> float:
-        return match(*at, (1.0,)).likeness
-
-    best = max(((0, 0), (-3, 0), (3, 0), (0, -3), (0, 3)), key=likeness)
+    face = _Face(image, guess)
+    best = max(((0, 0), (-3, 0), (3, 0), (0, -3), (0, 3)), key=face.likeness)
     for _ in range(_MOST_STEPS):
         tilt, size = best
         around = (best, (tilt - 1, size), (tilt + 1, size), (tilt, size - 1), (tilt, size + 1))
-        if (best := max(around, key=likeness)) == (tilt, size):
+        if (best := max(around, key=face.likeness)) == (tilt, size):
             break
     tilt, size = best
-    fits = (match(tilt, size + more, _FACE_LENGTHS) for more in (0, -1, 1))
-    return max(fits, key=lambda fit: fit.likeness)
+    trials = product([(tilt, size + more) for more in (0, -1, 1)], _FACE_LENGTHS)
+    return face.fit(*max(trials, key=lambda trial: face.likeness(*trial)))
+
+
+def is_level(image: Grey, pose: Pose, least_likeness: float) -> bool:
+    """Whether the mean face fits as it is, and worse if turned: a sixth of `fit_face`'s work."""
+    face = _Face(image, pose)
+    level = face.likeness((0, 0))
+    return level >= least_likeness and all(face.likeness((tilt, 0)) < level for tilt in (-3, 3))
+
+
+class _Face:
+    """The whole mean face against an image, at so many steps of (tilt, size) from a guess."""
+
+    def __init__(self, image: Grey, guess: Pose) -> None:
+        (self._part,), distance, reach = _FACE
+        level = Pose.around(distance * (2 + 1.5j), distance)
+        self._back = View.between(level, guess)
+        self._patch = self._back.of(image, (4 * distance, 4 * distance))
+        template, self._anchor = _template(self._part, distance, 0)
+        margin = round(reach * distance)
+        self._shape = (template.shape[0] + 2 * margin, template.shape[1] + 2 * margin)
+        nose = 0.4j * distance  # turns are about the middle of the face
+        self._pivot = level.middle + nose, self._anchor + nose + margin * (1 + 1j)
+        self._edges: dict[_Steps, Floats] = {}
+        self._scores: dict[tuple[_Steps, float], Floats] = {}
+
+    def likeness(self, at: _Steps, length: float = 1) -> float:
+        if at not in self._edges:
+            self._edges[at] = _edges(self._view(at).of(self._patch, self._shape))
+        if (at, length) not in self._scores:
+            template, _ = _template(self._part, _FACE.distance, 0, length)
+            self._scores[at, length] = _correlate(self._edges[at], template)
+        return float(self._scores[at, length].max())
+
+    def fit(self, at: _Steps, length: float) -> Fit:
+        """Where a trial whose likeness is known puts the eyes."""
+        (likeness, corner), view = _peak(self._scores[at, length]), self._view(at)
+        eyes = Pose.around(view.source(corner + self._anchor), view.step * _FACE.distance)
+        return Fit(likeness, self._back.pose(eyes))
+
+    def _view(self, at: _Steps) -> View:
+        (in_patch, in_view), step = self._pivot, turn(_TILT_STEP * at[0]) * _SIZE_STEP ** at[1]
+        return View(in_patch - step * in_view, step)
 
 
 def fit_eyes(image: Grey, pose: Pose, cost_of_moving: float) -> Fit:
@@ -152,12 +179,12 @@ def _template(part: _Part, distance: int, side: float, length: float = 1) -> tup
     return edges[rim:-rim, rim:-rim].copy(), complex(half, above)
 
 
-def _edges(image: Array, softness: float = 1.5) -> Floats:
+def _edges(image: Grey, softness: float = 1.5) -> Floats:
     """(h, w, 2): the gradient g of the log image, as g / (|g| + softness mean|g|)."""
-    smooth = cv2.GaussianBlur(np.log(image.astype(np.float32) + 10), (0, 0), 0.7)
+    smooth = cv2.sepFilter2D(cv2.LUT(image, _LOG), -1, _BLUR, _BLUR)
     across, down = cv2.Sobel(smooth, -1, 1, 0, ksize=1), cv2.Sobel(smooth, -1, 0, 1, ksize=1)
     length = cv2.magnitude(across, down)
-    length += softness * length.mean() + 1e-4
+    length += softness * cv2.mean(length)[0] + 1e-4
     edges: Floats = cv2.merge([across / length, down / length])
     return edges
 

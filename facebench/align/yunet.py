@@ -11,7 +11,7 @@ from facebench.align.cascade import frame_filling
 from facebench.align.opencv import cv2
 from facebench.align.pose import Pose, View, centre, resized, turn
 from facebench.align.sighting import Sighting, alike, distinct, is_settled
-from facebench.align.template import BROW_TO_EYE, fit_face
+from facebench.align.template import BROW_TO_EYE, fit_face, is_level
 from facebench.types import Grey
 
 # The image's longest side, how much of it is a margin, and the tilts to try. The network knows
@@ -63,6 +63,18 @@ class YuNet:
     def readings(self, image: Grey, face: Sighting) -> Iterator[Sighting]:
         """The network marks nearly level eyes on any face, so a tilt comes from the mean face."""
         yield face
+        if not is_level(image, face.pose, _PLAIN_FACE):
+            yield from self._levelled(image, face)
+        # When it errs, it marks brows or the rims of spectacles.
+        yield face._replace(pose=face.pose.lowered(BROW_TO_EYE))
+
+    def nose_and_mouth(self, image: Grey, face: Sighting, eyes: Pose) -> tuple[complex, ...]:
+        """Looked for again if the refined `eyes` show that the face was not seen level."""
+        if face.nose_and_mouth and abs(face.pose.degrees_to(eyes)) <= _LEVEL_DEGREES:
+            return face.nose_and_mouth
+        return (self._close_up(image, eyes) or face).nose_and_mouth
+
+    def _levelled(self, image: Grey, face: Sighting) -> Iterator[Sighting]:
         fit = fit_face(image, face.pose)
         if fit.likeness < _PLAIN_FACE:
             tilted = (fit_face(image, face.pose.turned(tilt)) for tilt in _TILTS)
@@ -72,14 +84,6 @@ class YuNet:
             closer = self._close_up(image, fit.pose)
             if closer and closer.evidence > face.evidence - _SCORE_NOISE:
                 yield closer
-        # When it errs, it marks brows or the rims of spectacles.
-        yield face._replace(pose=face.pose.lowered(BROW_TO_EYE))
-
-    def nose_and_mouth(self, image: Grey, face: Sighting, eyes: Pose) -> tuple[complex, ...]:
-        """Looked for again if the refined `eyes` show that the face was not seen level."""
-        if face.nose_and_mouth and abs(face.pose.degrees_to(eyes)) <= _LEVEL_DEGREES:
-            return face.nose_and_mouth
-        return (self._close_up(image, eyes) or face).nose_and_mouth
 
     def _confirmed(self, image: Grey, hints: list[Sighting]) -> Iterator[Sighting]:
         for hint in hints[:_MOST_HINTS]:

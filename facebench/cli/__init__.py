@@ -19,6 +19,7 @@ from facebench.cli.report import report
 from facebench.cli.reproduce import reproduce
 from facebench.cli.run import run
 from facebench.errors import IN_USE, InputError
+from facebench.system import expanded
 
 BLAS_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 INTERRUPTED = 130
@@ -68,7 +69,7 @@ def main() -> None:
             encoding = stream.encoding if stream.isatty() else "utf-8"
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
-        app(prog_name="facebench")
+        app(expanded(sys.argv[1:]), prog_name="facebench")
     except InputError as error:
         _fail(str(error), 2)
     except MemoryError:

@@ -29,15 +29,14 @@ def align(
     ] = None,
 ) -> None:
     """Find the eyes in photographs; write an editable table and a contact sheet."""
-    from joblib import cpu_count
-
     from facebench.cli.console import err, progress_bar, say
     from facebench.datasets.aligning.folder import State, align_folder
+    from facebench.runner.executors import default_jobs
     from facebench.starter.next_steps import after_align
 
     with progress_bar() as progress:
         outcome = align_folder(
-            folder, out, model=model, jobs=jobs or cpu_count(), progress=progress
+            folder, out, model=model, jobs=jobs or default_jobs(), progress=progress
         )
 
     if outcome.states:

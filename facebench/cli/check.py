@@ -28,6 +28,7 @@ def check(
     from facebench.cli.datasets import show_terms
     from facebench.cli.show import show_table
     from facebench.config.experiment import read_config
+    from facebench.cores import thread_pool
     from facebench.pipeline import Session
     from facebench.results.staging import check_replaceable, inside_a_run, named_folder, staged
     from facebench.runner.executors import default_jobs
@@ -57,7 +58,7 @@ def check(
         say()
 
     if any(audit.faces for audit in audits.values()):
-        with staged(folder, "check") as draft:
+        with staged(folder, "check") as draft, thread_pool(session.jobs):
             drawn = {
                 name
                 for run, audit in audits.items()

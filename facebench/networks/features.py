@@ -1,10 +1,11 @@
 """A network's features of a whole stack, outside any job."""
 
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
 from facebench.cache import Cache, Entry, digest
+from facebench.cores import on_threads, slices
 from facebench.datasets.network_spec import NetworkSpec
 from facebench.networks.opening import network_key, open_network
 from facebench.types import Floats, Pixels, Progress
@@ -18,15 +19,13 @@ def features_of(
     """(n, d), for crops (n, height, width, 3) that were made for this network."""
 
     def compute() -> Entry:
-        network, parts = open_network(spec, progress), list[Floats]()
-        pieces = [images[start : start + PIECE] for start in range(0, len(images), PIECE)]
-        pool = ThreadPoolExecutor(max(jobs, 1))
-        try:
-            for part in pool.map(lambda piece: network(piece / np.float32(255)), pieces):
-                parts.append(part)
-                progress("Comparing faces", len(parts), len(pieces))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        network = open_network(spec, progress)
+        parts = on_threads(
+            lambda rows: network(images[rows] / np.float32(255)),
+            slices(len(images), PIECE),
+            jobs,
+            partial(progress, "Comparing faces"),
+        )
         return {"X": np.concatenate(parts)}
 
     return cache.fetch("features", digest(images, spec.key, network_key(spec)), compute)["X"]

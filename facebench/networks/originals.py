@@ -1,9 +1,8 @@
 """A data set's photographs again, in colour and framed for one network."""
 
 import math
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from facebench.cache import Cache, digest
 from facebench.colour import CHANNELS
+from facebench.cores import on_threads
 from facebench.datasets.aligning.automatic import crowded_notes
 from facebench.datasets.catalogue import Catalogue
 from facebench.datasets.faces import Faces
@@ -117,7 +117,8 @@ class Originals:
                 images[row], points[row] = stored["images"][place], stored["points"][place]
                 shapes[row], others[row] = stored["shapes"][place], stored["others"][place]
 
-        self.each(fetch, range(len(paths)), "Cropping faces")
+        tell = partial(self.progress, "Cropping faces")
+        on_threads(fetch, range(len(paths)), self.jobs, tell)
         if not places.keys() >= set(keys):
             entry = {"keys": np.array(keys), "images": images, "points": points, "shapes": shapes}
             self.cache.put("crops", name, entry | {"others": others})
@@ -129,7 +130,7 @@ class Originals:
         if (lost := np.isnan(points[:, 0, 0])).any():
             usual = _usual_eyes(points, shapes)
             guessed = [row for row in np.flatnonzero(lost).tolist() if (*shapes[row],) in usual]
-            self.each(lambda row: read(row, usual[(*shapes[row],)]), guessed, "Cropping faces")
+            on_threads(lambda row: read(row, usual[(*shapes[row],)]), guessed, self.jobs, tell)
             notes.append(
                 f"For networks, no face was found in {lost.sum():,} image(s): "
                 f"{listing(np.array(paths)[lost], 3)}. They are still tested: {len(guessed):,} "
@@ -137,14 +138,6 @@ class Originals:
                 "whole. dataset.eyes gives the eyes; crop: none leaves images uncropped."
             )
         return Framed(images, tuple(notes))
-
-    def each(self, work: Callable[[int], None], rows: Sequence[int], activity: str) -> None:
-        pool = ThreadPoolExecutor(max(self.jobs, 1))
-        try:
-            for done, _ in enumerate(pool.map(work, rows), 1):
-                self.progress(activity, done, len(rows))
-        finally:
-            pool.shutdown(cancel_futures=True)
 
 
 def _usual_eyes(points: Floats, shapes: Floats) -> dict[tuple[int, ...], Floats]:

@@ -1,6 +1,5 @@
 """What to type after `init` and after `align`."""
 
-import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -8,8 +7,7 @@ from pathlib import Path
 from facebench.errors import InputError
 from facebench.files import decode_text
 from facebench.limits import MAX_CONFIG_BYTES
-from facebench.starter.writing import relative
-from facebench.system import command_line
+from facebench.system import command_line, identity, path_to_write
 
 _EYES_LINE = re.compile(r"""^ +(# *)?eyes: *["']?([^#"'\r\n]*[^#"'\s])""", re.MULTILINE)
 
@@ -28,23 +26,21 @@ def after_align(folder: Path, table: Path) -> list[str]:
         with suppress(OSError, InputError), config.open("rb") as file:
             text = decode_text(file.read(MAX_CONFIG_BYTES), config)
             for commented, name in _EYES_LINE.findall(text):
-                if os.path.realpath(config.parent / name) == os.path.realpath(table):
-                    return [_uncomment(config)] * bool(commented) + _check_and_run(config)
+                if identity(config.parent / name) == identity(table):
+                    return [f"(remove the # before eyes: in {config})"] * bool(
+                        commented
+                    ) + _check_and_run(config)
                 if name == "auto" and folder.name in text:
-                    path = relative(table, config.parent)
+                    path = path_to_write(config.parent, table)
                     return [
                         f"(in {config}, change eyes: auto to eyes: {path})",
                         *_check_and_run(config),
                     ]
     return [
-        f"(in your config, under dataset:, put eyes: {relative(table, Path())}; "
+        f"(in your config, under dataset:, put eyes: {path_to_write(Path(), table)}; "
         "the path starts at the config's folder)",
         f"(or, if you have no config yet: facebench init {_argument(folder)})",
     ]
-
-
-def _uncomment(config: Path) -> str:
-    return f"(remove the # before eyes: in {config})"
 
 
 def _check_and_run(config: Path) -> list[str]:
@@ -52,5 +48,4 @@ def _check_and_run(config: Path) -> list[str]:
 
 
 def _argument(path: Path) -> str:
-    text = relative(path, Path())
-    return command_line(f"./{text}" if text.startswith("-") else text)
+    return command_line(path_to_write(Path(), path))

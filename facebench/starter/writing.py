@@ -10,7 +10,7 @@ import yaml
 from facebench.errors import InputError
 from facebench.files import check_parents, write_whole
 from facebench.starter.proposal import Proposal
-from facebench.system import path_from
+from facebench.system import path_to_write
 from facebench.text import printable, spreadsheet_text
 
 _PLAIN = re.compile(
@@ -52,15 +52,6 @@ def check_new(path: Path) -> None:
     check_parents(path, "the config")
 
 
-def relative(path: Path, folder: Path) -> str:
-    """From the folder, unless the two share only the root."""
-    path, folder = (Path(os.path.abspath(each)) for each in (path, folder))  # noqa: PTH100
-    if path.parts[:2] != folder.parts[:2]:
-        return path.as_posix()
-    text = path_from(folder, path)
-    return f"./{text}" if text.startswith("~") else text
-
-
 def write_proposal(proposal: Proposal, config: Path) -> list[Path]:
     """Write the config, and a label table beside it if it needs one. Returns the files."""
     dataset, texts = dict(proposal.dataset), {}
@@ -84,8 +75,8 @@ def _config_text(proposal: Proposal, dataset: dict[str, Any], folder: Path) -> s
         if key in dataset:
             value = dataset[key]
             if key == "table":
-                value = [relative(path, folder) for path in value] if value[1:] else value[0]
-            value = relative(value, folder) if isinstance(value, Path) else value
+                value = [path_to_write(folder, path) for path in value] if value[1:] else value[0]
+            value = path_to_write(folder, value) if isinstance(value, Path) else value
             lines.append(_line(f"  {key}", value, comment))
     first, *more = proposal.labels
     others = f"; or {', '.join(proposal.other_labels)}" if proposal.other_labels else ""
@@ -95,7 +86,7 @@ def _config_text(proposal: Proposal, dataset: dict[str, Any], folder: Path) -> s
             _line("label", first, "who is who"),
             _line("task", "verification", "do two images show one person?"),
             _line("method", proposal.methods, "a pair is scored by the distance of its features"),
-            _line("folds", {"pairs": relative(pairs, folder)}, proposal.folds.why),
+            _line("folds", {"pairs": path_to_write(folder, pairs)}, proposal.folds.why),
         ]
         return "\n".join(lines) + "\n"
     answer, classifier, gloss = _TASKS[proposal.task]

@@ -2,9 +2,9 @@
 
 import io
 import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from PIL import Image
 
 from facebench.align.opencv import cv2
 from facebench.align.pose import Pose, View
+from facebench.cores import on_threads, thread_pool
 from facebench.datasets.aligning.points import SHORTEST_SIDE, Finder, one_thread_each
 from facebench.datasets.aligning.table import check_not_in_use, existing_rows, save_rows
 from facebench.datasets.pixels.images import Picture, decode
@@ -20,6 +21,7 @@ from facebench.datasets.stores import File, list_images
 from facebench.errors import InputError
 from facebench.preprocess.geometry import Placement
 from facebench.sheets import AMBER, RED, contact_sheet
+from facebench.system import lies_within
 from facebench.types import Floats, Progress, quiet
 
 _TILE, _STEP_BACK = 128, 3
@@ -84,11 +86,8 @@ def align_folder(
     except InputError as error:
         raise InputError(error.reason) from None
 
-    def see(file: File) -> _Seen | InputError:
-        try:
-            picture = decode(file.read(), file.name, SHORTEST_SIDE)
-        except InputError as error:
-            return error
+    def see(file: File) -> _Seen:
+        picture = decode(file.read(), file.name, SHORTEST_SIDE)
         if file.name in known:
             return _seen(picture, known[file.name], State.FOUND)
         if (face := finder(picture)) is None:
@@ -96,25 +95,27 @@ def align_folder(
         doubt = State.FOUND if face.sure else State.DOUBTFUL
         return _seen(picture, face.eyes, State.SEVERAL if face.others else doubt)
 
-    seen: dict[File, _Seen] = {}
-    unreadable = []
-    pool = ThreadPoolExecutor(jobs)
+    finished: dict[File, _Seen] = {}
+
+    def search(file: File) -> str:
+        try:
+            finished[file] = see(file)
+        except InputError as error:
+            return str(error)
+        return ""
+
     try:
         with one_thread_each():
-            for done, (file, result) in enumerate(zip(files, pool.map(see, files), strict=True), 1):
-                if isinstance(result, InputError):
-                    unreadable.append(str(result))
-                else:
-                    seen[file] = result
-                progress("Finding eyes", done, len(files))
+            errors = on_threads(search, files, jobs, partial(progress, "Finding eyes"))
     finally:
-        pool.shutdown(cancel_futures=True)
+        seen = {file: finished[file] for file in files if file in finished}
         new = {file: it for file, it in seen.items() if file.name not in known}
         notes = {file: "several faces" for file, it in new.items() if it.state is State.SEVERAL}
         save_rows(table, {file: it.eyes for file, it in new.items()}, notes)
     states = {file.name: result.state for file, result in seen.items()}
-    sheets = _draw(seen, _sheet_path(folder, table))
-    return Alignment(states, len(known), unreadable, sheets, finder.name)
+    with thread_pool(jobs):
+        sheets = _draw(seen, _sheet_path(folder, table))
+    return Alignment(states, len(known), list(filter(None, errors)), sheets, finder.name)
 
 
 def _check_writable(table: Path) -> None:
@@ -127,7 +128,7 @@ def _check_writable(table: Path) -> None:
 
 def _sheet_path(folder: Path, table: Path) -> Path:
     # Among the photographs, a PNG would be taken for one of them.
-    among = table.parent.resolve().is_relative_to(folder.resolve())
+    among = lies_within(table.parent, folder)
     return table.with_name(f"{table.stem}_sheet{'.pdf' if among else '.png'}")
 
 

@@ -2,8 +2,8 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from facebench.align.detectors import Detector, load_detector
 from facebench.align.finder import FacePoints, find_face
 from facebench.align.opencv import cv2
 from facebench.cache import Cache, digest
+from facebench.cores import on_threads
 from facebench.datasets.catalogue import Catalogue
 from facebench.datasets.pixels.depth import at_one_depth
 from facebench.datasets.pixels.images import Picture, decode
@@ -97,15 +98,8 @@ class FaceSearch:
             except InputError:
                 return None
 
-        faces, pool = [], ThreadPoolExecutor(max(jobs, 1))
         with self.running():
-            try:
-                for face in pool.map(readable, paths):
-                    faces.append(face)
-                    progress("Finding eyes", len(faces), len(paths))
-            finally:
-                pool.shutdown(cancel_futures=True)
-        return faces
+            return on_threads(readable, paths, jobs, partial(progress, "Finding eyes"))
 
     @contextmanager
     def running(self) -> Iterator[None]:

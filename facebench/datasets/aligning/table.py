@@ -18,7 +18,7 @@ from facebench.datasets.labelling.values import find_column
 from facebench.datasets.stores import File, clean_path
 from facebench.errors import IN_USE, InputError
 from facebench.files import decode_text, replacing
-from facebench.system import path_from
+from facebench.system import identity, path_from
 from facebench.text import spreadsheet_text
 from facebench.types import Floats
 
@@ -29,14 +29,16 @@ _UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 def existing_rows(table: Path, files: Sequence[File]) -> dict[str, Floats | None]:
     """What the table already says of the files, by their names."""
-    origins = {os.path.realpath(file.origin) for file in files}
+    if not (rows := _rows(table)):
+        return {}
+    origins = set(map(identity, (file.origin for file in files)))
 
     def is_another_file(cell: str) -> bool:
         # Matching is lenient, and would take the row for a/1.jpg as that of b/1.jpg.
         place = os.path.join(table.parent, clean_path(cell))  # noqa: PTH118
-        return os.path.isfile(place) and os.path.realpath(place) not in origins  # noqa: PTH113
+        return os.path.isfile(place) and identity(place) not in origins  # noqa: PTH113
 
-    rows = [row for row in _rows(table) if not is_another_file(row[0])]
+    rows = [row for row in rows if not is_another_file(row[0])]
     names = match_paths(table, [cell for cell, _ in rows], {file.name: file for file in files})
     return {name: eyes for name, (_, eyes) in zip(names, rows, strict=True) if name}
 
