@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from facebench.cache import Cache
+from facebench.cores import thread_pool
 from facebench.datasets.copies.finder import NO_CACHE, find_copies
 from facebench.datasets.copies.pairs import Photographs
 from facebench.datasets.copies.thumbnails import SIDE, thumbnail
@@ -22,7 +23,7 @@ from facebench.datasets.labelling.values import (
 from facebench.datasets.landmarks import with_landmark_array
 from facebench.datasets.pixels.images import Picture
 from facebench.datasets.pixels.levels import colour_stack, grey_stack
-from facebench.datasets.stack import pixel_digest
+from facebench.datasets.reading import pixel_digest
 from facebench.errors import InputError
 from facebench.types import Grey
 
@@ -78,13 +79,13 @@ def stack_digests(stack: Grey, jobs: int, cache: Cache) -> list[str]:
     count, height, width = stack.shape
 
     def picture(row: int) -> Picture:
-        return Picture(stack[row], 1, (0, 0, width, height))
+        return Picture.of(stack[row])
 
     thumbnails = stack
     if (height, width) != (SIDE, SIDE):
         thumbnails = np.array([thumbnail(picture(row)) for row in range(count)])
-    sides = np.full(count, min(height, width))
-    photographs = Photographs(thumbnails, sides, lambda row: (picture(row), None))
+    shorter_sides = np.full(count, min(height, width))
+    photographs = Photographs(thumbnails, shorter_sides, lambda row: (picture(row), None))
     digests = list(map(pixel_digest, stack))
-    keys = [f"{name} {width}" for name in digests]
-    return find_copies(digests, keys, photographs, "edited", jobs, cache)
+    with thread_pool(max(jobs, 1)):
+        return find_copies(digests, digests, width, photographs, cache)

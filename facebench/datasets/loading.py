@@ -10,12 +10,12 @@ import pandas as pd
 from facebench.cache import Cache
 from facebench.datasets.aligning.automatic import Aligner
 from facebench.datasets.arrays import from_arrays
-from facebench.datasets.copies.finder import NO_CACHE, Search
+from facebench.datasets.copies.finder import NO_CACHE
 from facebench.datasets.faces import Faces
 from facebench.datasets.sets.download import OnFetch
 from facebench.datasets.sources import catalogue
 from facebench.datasets.spec import DatasetSpec
-from facebench.datasets.stack import read_stack
+from facebench.datasets.stack import Search, read_stack
 from facebench.errors import InputError
 from facebench.types import Ints, Progress, quiet
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 import unicodedata
 import zipfile
 import zlib
@@ -26,6 +27,7 @@ _SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin
 _BACKUP = re.compile(r"(\.(bad|bak|orig|tmp|part|thm)|~)\Z", re.IGNORECASE)
 _HEIC = re.compile(r"\.(hei[cf]|hif)\Z", re.IGNORECASE)
 _UTF8_NAME = 0x800
+_READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 class File(NamedTuple):
@@ -217,11 +219,23 @@ def _members(path: Path, prefix: str) -> Iterator[File]:
 
 
 def _read_disk(path: Path | str, most: int) -> bytes:
-    if not os.path.isfile(path):  # noqa: PTH113 - opening a pipe would block
+    """Without a file object, which costs more than reading a small image does."""
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except (OSError, ValueError):
+        raise FileNotFoundError from None
+    if not stat.S_ISREG(status.st_mode):  # opening a pipe would block
         raise FileNotFoundError
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path costs as much as the read
-        _check_size(os.fstat(file.fileno()).st_size, most)
-        return file.read(most)
+    _check_size(status.st_size, most)
+    size = status.st_size if most < 0 else min(most, status.st_size)
+    descriptor = os.open(path, _READ_BYTES)
+    try:
+        data = os.read(descriptor, size)
+        while len(data) < size and (more := os.read(descriptor, size - len(data))):
+            data += more
+        return data
+    finally:
+        os.close(descriptor)
 
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, most: int) -> bytes:

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from facebench.cache import Cache
 from facebench.cli import app
 from facebench.config.experiment import read_config
-from facebench.datasets import stack
+from facebench.datasets import reading, stack
 from facebench.datasets.aligning import points
 from facebench.datasets.loading import catalogue, load
 from facebench.datasets.network_spec import NetworkSpec
@@ -86,7 +86,7 @@ def test_each_photograph_is_decoded_once_and_searched_again_only_if_it_changes(
         return load(spec, "class", cache=Cache(tmp_path / "cache"), jobs=2).images
 
     monkeypatch.setattr(points, "decode", counting)
-    monkeypatch.setattr(stack, "decode", counting)
+    monkeypatch.setattr(reading, "decode", counting)
     monkeypatch.setattr(stack, "find_copies", lambda digests, *_: digests)
     cold = read("32x32")
     assert len(decoded) == 4

@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter
 
 from facebench.cache import Cache
 from facebench.colour import luma
-from facebench.datasets import stack
+from facebench.datasets import reading
 from facebench.datasets.loading import from_arrays
 from facebench.datasets.pixels.images import decode
 from facebench.errors import InputError
@@ -88,7 +88,7 @@ def test_a_colour_set_is_the_grey_set_but_for_its_pixels(put, faces, tmp_path, m
     assert np.ptp(colour.images[:3], axis=3).mean() > 20
     assert np.array_equal(colour.images[3], np.dstack([grey.images[3]] * 3))
 
-    monkeypatch.setattr(stack, "_prepare", None)  # both kinds are in the cache
+    monkeypatch.setattr(reading.Reader, "_place", None)  # both kinds are in the cache
     for before, flag in ((grey, False), (colour, True)):
         assert faces("kind", options, path="set", colour=flag, **keys).key == before.key
 
@@ -109,7 +109,7 @@ def test_arrays_give_the_same_colours_from_memory_and_from_a_file(faces, tmp_pat
 def test_the_limit_on_memory_counts_every_channel(put, faces, monkeypatch):
     put("set/x/a.png", PHOTO)
     put("set/y/a.png", PHOTO)
-    monkeypatch.setattr(stack, "MAX_STACK_BYTES", PHOTO.size)
+    monkeypatch.setattr(reading, "MAX_STACK_BYTES", PHOTO.size)
     assert len(faces("kind", path="set").images) == 2
     with pytest.raises(InputError, match="past the limit"):
         faces("kind", path="set", colour=True)

@@ -16,7 +16,7 @@ from facebench.datasets.copies.linking import Links, merged
 from facebench.datasets.copies.registration import inverted, register, sample
 from facebench.datasets.copies.thumbnails import grid
 from facebench.datasets.loading import from_arrays
-from facebench.datasets.stack import pixel_digest
+from facebench.datasets.reading import pixel_digest
 from facebench.folds import codes
 from facebench.runner.leaks import sides_of
 from facebench.runner.notes import duplicate_groups

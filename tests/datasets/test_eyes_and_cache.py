@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from facebench.cache import Cache
-from facebench.datasets import stack
+from facebench.datasets import reading
 from facebench.datasets.eyes import eye_pair
 from facebench.errors import InputError
 from facebench.preprocess.geometry import Placement
@@ -29,10 +29,10 @@ def photos(put, portrait):
 
 @pytest.fixture
 def decoded(monkeypatch):
-    """The names of the files that are decoded rather than taken from the cache."""
-    names, prepare = [], stack._prepare
-    monkeypatch.setattr(stack, "_prepare", lambda *given: names.append(given[1]) or prepare(*given))
-    return names
+    """The rows of the files that are decoded rather than taken from the cache."""
+    rows, place = [], reading.Reader._place
+    monkeypatch.setattr(reading.Reader, "_place", lambda *a: rows.append(a[1].row) or place(*a))
+    return rows
 
 
 def test_eyes_land_on_their_places_and_failures_are_kept(photos, faces, spots):

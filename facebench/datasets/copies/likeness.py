@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from facebench.datasets.copies.neighbours import Mapper
+from facebench.cores import in_parallel
 from facebench.datasets.copies.registration import RADIUS, sample
 from facebench.datasets.copies.thumbnails import SIDE, blurred, grid, signatures
 from facebench.types import Array, Floats, Grey, Ints
@@ -44,7 +44,7 @@ def outlines(thumbnails: Grey) -> Floats:
     return _unit(points)
 
 
-def descriptors(thumbnails: Grey, rows: Ints, each: Mapper = map) -> Floats:
+def descriptors(thumbnails: Grey, rows: Ints) -> Floats:
     """Unit vectors (rows, DIMENSIONS).
 
     Some of the pictures are edited twice over, and the directions kept are those in which
@@ -57,15 +57,17 @@ def descriptors(thumbnails: Grey, rows: Ints, each: Mapper = map) -> Floats:
         return np.stack([_invariants(_edited(pictures, rng)) for _ in range(2)])
 
     trials = int(np.clip(len(rows) // 2, _FEWEST_TRIALS, _MOST_TRIALS))
-    one, other = np.concatenate(list(each(trial, _batches(np.arange(trials)))), axis=1)
+    one, other = np.concatenate(in_parallel(trial, _batches(np.arange(trials))), axis=1)
     within = np.cov(one - other, rowvar=False)
     within += (_SHRINKAGE * within.diagonal().mean() + 1e-9) * np.eye(len(within))
     whiten = np.linalg.inv(np.linalg.cholesky(within)).T
     total = whiten.T @ np.cov(one + other, rowvar=False) @ whiten
     axes = (whiten @ np.linalg.eigh(total)[1][:, 1 - DIMENSIONS :]).astype(np.float32)
     mean = one.mean(axis=0)
-    points = each(lambda batch: (_invariants(thumbnails[batch]) - mean) @ axes, _batches(rows))
-    return _unit(np.pad(np.concatenate(list(points)), ((0, 0), (0, 1)), constant_values=_LIFT))
+    points = in_parallel(
+        lambda batch: (_invariants(thumbnails[batch]) - mean) @ axes, _batches(rows)
+    )
+    return _unit(np.pad(np.concatenate(points), ((0, 0), (0, 1)), constant_values=_LIFT))
 
 
 def first_guesses(first: Array, second: Array) -> Floats:

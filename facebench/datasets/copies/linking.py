@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from facebench.cores import in_parallel
 from facebench.datasets.copies.matching import SURE, UNLIKE, verdicts
-from facebench.datasets.copies.neighbours import Index, Mapper
+from facebench.datasets.copies.neighbours import Index
 from facebench.datasets.copies.thumbnails import blurred
 from facebench.types import Array, Floats, Grey, Ints, Progress
 
@@ -23,10 +24,8 @@ _BATCH = 256
 class Links:
     """The pairs compared so far, and the groups that the sure ones make."""
 
-    def __init__(
-        self, count: int, compare: Callable[[Ints], Array], each: Mapper, progress: Progress
-    ) -> None:
-        self.compare, self.each, self.progress = compare, each, progress
+    def __init__(self, count: int, compare: Callable[[Ints], Array], progress: Progress) -> None:
+        self.compare, self.progress = compare, progress
         self.group: Ints = np.arange(count)
         self.pairs: Ints = np.empty((0, 2), int)
         self.verdicts = verdicts(0)
@@ -36,7 +35,7 @@ class Links:
         index, queries = Index(points), np.arange(len(rows))
         while len(queries):
             self.progress(TASK, 0, NEIGHBOURS)
-            found, cosines = index.nearest(queries, self.group[rows], NEIGHBOURS, self.each)
+            found, cosines = index.nearest(queries, self.group[rows], NEIGHBOURS)
             own, others, close = rows[queries], rows[found], cosines > least
             for rank in range(NEIGHBOURS):
                 order = np.argsort(-cosines[:, rank], kind="stable")[: close[:, rank].sum()]
@@ -48,15 +47,17 @@ class Links:
     def may_cross(self, split: Ints, rows: Ints, points: Floats, least: float) -> bool:
         """Whether `search` could join two sides of the split. It asks of far fewer pairs."""
         index, queries = Index(points), np.arange(len(rows))
-        found, cosines = index.nearest(queries, queries, NEIGHBOURS, self.each)
+        found, cosines = index.nearest(queries, queries, NEIGHBOURS)
         # Copies on its own side could crowd out a photograph's copy on the other.
-        across, closeness = index.nearest(queries, split[rows], 1, self.each)
+        across, closeness = index.nearest(queries, split[rows], 1)
         closeness[across[across[:, 0], 0] != queries] = -2
         own, rank = np.nonzero(np.hstack([cosines, closeness]) > least)
         pairs = rows[np.stack([own, np.hstack([found, across])[own, rank]], axis=1)]
         pairs = np.unique(np.sort(pairs[split[pairs[:, 0]] != split[pairs[:, 1]]], axis=1), axis=0)
         batches = (pairs[start : start + _BATCH] for start in range(0, len(pairs), _BATCH))
-        return any((v["moved"] | (v["misfit"] < 1)).any() for v in self.each(self.compare, batches))
+        return any(
+            (v["moved"] | (v["misfit"] < 1)).any() for v in in_parallel(self.compare, batches)
+        )
 
     def settled(self) -> Ints:
         """The groups, from every pair that fits. Before a backdrop, a pair must fit closely."""
@@ -92,7 +93,7 @@ class Links:
         if len(pairs):
             batches = np.array_split(pairs, -(-len(pairs) // _BATCH))
             self.pairs = np.concatenate([self.pairs, pairs])
-            self.verdicts = np.concatenate([self.verdicts, *self.each(self.compare, batches)])
+            self.verdicts = np.concatenate([self.verdicts, *in_parallel(self.compare, batches)])
             self.group = self._joined(self.verdicts["misfit"] < SURE)
 
 

@@ -1,13 +1,9 @@
 """Nearest neighbours among unit vectors, in time that grows little faster than their number."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
-
 import numpy as np
 
+from facebench.cores import in_parallel
 from facebench.types import Floats, Ints
-
-Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]  # `map`, or a pool's
 
 CELL, PROBES = 512, 12  # points in a cell, and the cells searched for each query
 _BLOCK = 512
@@ -26,9 +22,7 @@ class Index:
             self.centres /= np.linalg.norm(self.centres, axis=1, keepdims=True) + 1e-9
         self.cells = _members(_best(points, self.centres, 1)[:, 0], count)
 
-    def nearest(
-        self, queries: Ints, group: Ints, count: int, each: Mapper = map
-    ) -> tuple[Ints, Floats]:
+    def nearest(self, queries: Ints, group: Ints, count: int) -> tuple[Ints, Floats]:
         """For the points `queries`, the `count` nearest of other groups, and their cosines.
 
         Both are (queries, count), nearest first. Where there are too few, the cosine is under -1.
@@ -50,7 +44,7 @@ class Index:
                 found[own] = members[best]
 
         jobs = zip(self.cells, _members(probes.ravel(), len(self.cells)), strict=True)
-        list(each(search, [job for job in jobs if len(job[0])]))
+        in_parallel(search, [job for job in jobs if len(job[0])])
         best, nearest = _largest(cosines.reshape(len(queries), -1), count)
         return np.take_along_axis(found.reshape(len(queries), -1), best, axis=1), nearest
 

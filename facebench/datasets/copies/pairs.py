@@ -26,7 +26,7 @@ _VIEWS_KEPT = 2048
 @dataclass(frozen=True)
 class Photographs:
     thumbnails: Grey  # (n, SIDE, SIDE)
-    sides: Ints  # the shorter side of each, in pixels
+    shorter_sides: Ints  # of the photographs, in pixels
     # A row's picture, with at least the CLOSER sides that it has, and its eyes if they are known.
     reread: Callable[[int], tuple[Picture, Floats | None]]
 
@@ -41,7 +41,7 @@ class Comparer:
 
     def __call__(self, pairs: Ints) -> Array:
         found, thumbnails = verdicts(len(pairs)), self.photographs.thumbnails
-        sides = self.photographs.sides[pairs].min(axis=1)
+        sides = self.photographs.shorter_sides[pairs].min(axis=1)
         if (small := sides < SMALLEST_EDITED).any():
             found["misfit"][small] = _resaved(*thumbnails[pairs[small].T])
         if len(rows := np.flatnonzero(~small)):

@@ -5,7 +5,7 @@ looks like a bright image of another. Only the whole set can tell.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -27,29 +27,47 @@ SAMPLED_VALUES = 64
 MOST_DARK, DARK = 0.1, 1 / 16
 
 
-def at_one_depth(found: Catalogue, paths: Iterable[str], cache: Cache) -> Catalogue:
-    """The catalogue whose deep files at `paths` carry the set's span, which `decode` obeys.
+class OneDepth:
+    """Reads the files at `paths`. The deep ones then carry the set's span, which `decode` obeys.
 
     The span is part of their bytes, and so of any cache key. The files are surveyed when the
     first deep one is read, so an 8-bit set costs nothing.
     """
-    files = {path: found.files[path] for path in paths}
-    surveyed: list[dict[str, Span | str]] = []
-    lock = Lock()
 
-    def read(path: str, most: int) -> bytes:
-        data = files[path].reader(most)
-        if most >= 0 or not needs_span(data):
+    def __init__(self, files: Mapping[str, File], paths: Sequence[str], cache: Cache) -> None:
+        self.files, self.paths, self.cache = files, paths, cache
+        self._spans: dict[str, Span | str] | None = None
+        self._lock = Lock()
+
+    def read(self, path: str) -> bytes:
+        data = self.files[path].read()
+        try:
+            return self._marked(path, data)
+        except InputError as error:
+            raise InputError(f"{self.files[path].name}: {error}") from None
+
+    def file(self, path: str) -> File:
+        def reader(most: int) -> bytes:
+            data = self.files[path].reader(most)
+            return data if most >= 0 else self._marked(path, data)
+
+        return self.files[path]._replace(reader=reader)
+
+    def _marked(self, path: str, data: bytes) -> bytes:
+        if not needs_span(data):
             return data
-        with lock:
-            if not surveyed:
-                surveyed.append(_spans(files, cache))
-        if isinstance(span := surveyed[0].get(path), str):
+        with self._lock:
+            if self._spans is None:
+                self._spans = _spans({each: self.files[each] for each in self.paths}, self.cache)
+        if isinstance(span := self._spans.get(path), str):
             raise InputError(span)
         return with_span(data, span) if span else data
 
-    scaled = {path: file._replace(reader=partial(read, path)) for path, file in files.items()}
-    return replace(found, files={**found.files, **scaled})
+
+def at_one_depth(found: Catalogue, paths: Iterable[str], cache: Cache) -> Catalogue:
+    """The catalogue whose files at `paths` are read as by `OneDepth`."""
+    source = OneDepth(found.files, list(paths), cache)
+    return replace(found, files={**found.files, **{p: source.file(p) for p in source.paths}})
 
 
 def _spans(files: Mapping[str, File], cache: Cache) -> dict[str, Span | str]:

@@ -7,8 +7,8 @@ import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
@@ -23,7 +23,8 @@ from facebench.datasets.pixels.deep import (
     orientation_of,
     read_deep,
 )
-from facebench.datasets.pixels.levels import WHITES, Span, eight_bit, flattened
+from facebench.datasets.pixels.levels import WHITES, Span, flattened
+from facebench.datasets.pixels.netpbm import NETPBM, read_netpbm
 from facebench.errors import InputError
 from facebench.limits import MAX_FILE_BYTES, MAX_IMAGE_PIXELS
 from facebench.types import Floats, Grey, Pixels, Shape
@@ -45,15 +46,14 @@ LFS_REASON = f"a Git LFS pointer, not the file itself. {LFS_REMEDY}"
 
 # The brand mif1 is shared with AVIF, which then names itself among the next few.
 _HEIC = re.compile(rb".{4}ftyp(?:hei[cxms]|hev[cx]|m[is]f1(?!.{0,24}avif))", re.DOTALL)
+_EIGHT_BIT = re.compile(rb"\xff\xd8|\x89PNG.{20}\x08", re.DOTALL)
 _PACKED = (b"BZh", b"\x1f\x8b")
 _SPAN, _SPAN_MARK = struct.Struct("8s2d"), b"\0span\0\0\0"
-_NETPBM = re.compile(rb"P([56])" + rb"(?:\s|#[^\r\n]*+)++(\d{1,9})" * 3 + rb"(\s)")
 # The EXIF orientations to transpose, and then to mirror left-right and top-bottom.
 _TRANSPOSED, _MIRRORED, _FLIPPED = (5, 6, 7, 8), (2, 3, 6, 7), (3, 4, 7, 8)
 
 
-@dataclass(frozen=True)
-class Picture:
+class Picture(NamedTuple):
     """An upright image, whose pixels are `scale` times as wide as the file's.
 
     A reduced image's edge pixels may overhang the photograph. `box` (left, top, right, bottom)
@@ -63,6 +63,11 @@ class Picture:
     pixels: Pixels
     scale: int
     box: tuple[float, float, float, float]
+
+    @classmethod
+    def of(cls, pixels: Pixels) -> "Picture":
+        """The whole of these pixels."""
+        return cls(pixels, 1, (0, 0, pixels.shape[1], pixels.shape[0]))
 
     @property
     def full_shape(self) -> Shape:
@@ -138,8 +143,10 @@ def read_picture(path: Path, shape: Shape) -> Grey:
 
 def needs_span(data: bytes) -> bool:
     """Whether it has more than 8 bits a sample, and may not be using them all."""
+    if _EIGHT_BIT.match(data):
+        return False
     with suppress(Exception):  # `decode` says what is wrong with it
-        if header := _NETPBM.match(head := _unpacked(data, 4096)):
+        if header := NETPBM.match(head := _unpacked(data, 4096)):
             return int(header[4]) == WHITES[-1]
         return is_deep(_unpacked(data) if TIFF.match(head) else head)
     return False
@@ -191,8 +198,8 @@ def _samples(data: bytes, name: str) -> Samples | None:
         raise InputError(
             "camera raw files are not read. Export it as JPEG or PNG under the same name"
         )
-    header = _NETPBM.match(data)
-    return _netpbm(data, header) if header else read_deep(data)
+    header = NETPBM.match(data)
+    return read_netpbm(data, header) if header else read_deep(data)
 
 
 def _decode(
@@ -219,28 +226,6 @@ def _decode(
     left, top = mirror * (pixels.shape[1] - across), flip * (pixels.shape[0] - down)
     pixels = np.ascontiguousarray(pixels[:: -1 if flip else 1, :: -1 if mirror else 1])
     return Picture(pixels, scale, (left, top, left + across, top + down))
-
-
-def _netpbm(data: bytes, header: re.Match[bytes]) -> Samples:
-    """Binary PGM and PPM. Pillow reads odd depths pixel by pixel, and misreads CR LF unawares."""
-    width, height, white = map(int, header.group(2, 3, 4))
-    check_pixels(width, height)
-    if not 0 < white < 65536 or not width * height:
-        raise InputError("its header is damaged")
-    shape = (height, width, 3) if header[1] == b"6" else (height, width)
-    dtype = np.dtype(">u2" if white > 255 else "u1")
-    length = width * height * (3 if header[1] == b"6" else 1) * dtype.itemsize
-    body = data[header.end() :]
-    if header[5] == b"\r" and body.startswith(b"\n") and len(body) != length:
-        body = body[1:] if len(body) == length + 1 else body[1:].replace(b"\r\n", b"\n")
-        if len(body) != length:
-            raise InputError("damaged by a conversion of line ends. Copy it again, as binary")
-    if len(body) < length:
-        raise InputError(f"truncated: {len(body):,} of {length:,} bytes of pixels")
-    values = np.frombuffer(body[:length], dtype).reshape(shape)
-    if white == WHITES[-1]:  # as many writers put for any 16-bit array
-        return Samples(values)
-    return Samples(eight_bit(values, Span(0, white)))
 
 
 def _unpacked(data: bytes, most: int | None = None) -> bytes:
