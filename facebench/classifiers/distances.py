@@ -37,7 +37,7 @@ class Whitening:
         real = values > values[-1] * negligible_variance(rows)
         values, vectors = values[real], vectors[:, real]
         axes = centred.T @ (vectors / values) if is_wide else vectors / np.sqrt(values)
-        self.axes = axes * np.sqrt(len(rows) - 1)
+        self.axes = axes * np.sqrt(len(rows) - 1) if real.any() else np.zeros((len(axes), 1))
 
     def __call__(self, rows: Floats) -> Floats:
         return np.asarray((rows - self.mean) @ self.axes)

@@ -7,6 +7,8 @@ from sklearn.metrics.pairwise import additive_chi2_kernel
 from sklearn.neighbors import KNeighborsClassifier
 
 from facebench import InputError, Nearest
+from facebench.classifiers import factors, search
+from facebench.rows import Rows
 
 REFERENCES = {
     "euclidean": cdist,
@@ -53,3 +55,65 @@ def test_equal_votes_go_to_the_nearest_image():
 def test_chi_square_refuses_negative_features():
     with pytest.raises(InputError, match="histograms"):
         Nearest(distance="chi_square").fit([[-1.0], [1.0]], [0, 1])
+
+
+def test_near_ties_and_extreme_scales_are_beyond_single_precision_but_not_the_search():
+    rng = np.random.default_rng(0)
+    centres = rng.random((20, 300))
+    X, probes = (np.repeat(centres, n, 0) + rng.random((20 * n, 300)) * 1e-5 for n in (5, 2))
+    for scale in (1, 1e-25, 1e25):
+        a, b = (probes * scale).astype(np.float32), (X * scale).astype(np.float32)
+        for distance, measure in REFERENCES.items():
+            apart = measure(a.astype(float), b.astype(float))
+            model = Nearest(distance=distance).fit(b, np.arange(100))
+            np.testing.assert_array_equal(model.predict(a), apart.argmin(axis=1))
+            np.testing.assert_array_equal(model.decision_function(a).argmax(1), apart.argmin(1))
+            np.testing.assert_allclose(-model.match(a)[1], apart.min(axis=1), 1e-4)
+
+
+@pytest.mark.parametrize("distance", REFERENCES)
+@pytest.mark.parametrize("classes", [3, 60])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 3e-5), (np.float64, 1e-12)])
+def test_every_class_scores_minus_its_distance(distance, classes, dtype, tolerance, monkeypatch):
+    monkeypatch.setattr(search, "TILE_ROWS", 40)
+    monkeypatch.setattr(search, "TILE_FACTORS", 100)
+    rng = np.random.default_rng(0)
+    X, probes = ((rng.geometric(0.3, (n, 230)) - 1).astype(dtype) / 36 for n in (90, 140))
+    y, X[0], probes[1], probes[2] = rng.integers(classes, size=90), 0, 0, X[5]
+    apart = np.nan_to_num(REFERENCES[distance](probes.astype(float), X.astype(float)), nan=1)
+    expected = np.transpose([apart[:, y == each].min(axis=1) for each in np.unique(y)])
+    found = Nearest(distance=distance).fit(X, y).decision_function(probes)
+    np.testing.assert_allclose(-found, expected, tolerance, 1e-15)
+
+
+def test_chi_square_is_exact_for_values_that_the_gallery_never_showed(monkeypatch):
+    monkeypatch.setattr(factors, "MOST_PIVOTS", 1)
+    X, probes = np.split(np.random.default_rng(0).lognormal(0, 2, (150, 12)), [100])
+    found = Nearest(distance="chi_square").fit(X, np.arange(100)).predict(probes)
+    np.testing.assert_array_equal(found, REFERENCES["chi_square"](probes, X).argmin(axis=1))
+
+
+@pytest.mark.parametrize("distance", ["euclidean", "cosine", "mahalanobis"])
+@pytest.mark.parametrize("k", [1, 4])
+@pytest.mark.parametrize("counts", [range(1, 41), [40, 3, 4, 25, 27]])
+def test_a_curve_is_a_fit_at_each_count(distance, k, counts):
+    rng = np.random.default_rng(0)
+    X, probes = (rng.normal(size=(n, 40)) / np.arange(1, 41) ** 0.5 for n in (70, 30))
+    y, X[:3], probes[0], probes[1, :9] = rng.integers(5, size=70), X[3], 0, 0
+    best, scores = Nearest.plain(k, distance).fit(X, y).match_prefixes(probes, counts)
+    for count, classes, score in zip(counts, best, scores, strict=True):
+        model = Nearest.plain(k, distance).fit(X[:, :count], y)
+        np.testing.assert_array_equal(classes, model.decision_function(probes[:, :count]).argmax(1))
+        np.testing.assert_allclose(score, model.match(probes[:, :count])[1], atol=1e-7)
+
+
+def test_rows_are_searched_in_place_and_no_others_count():
+    data = np.random.default_rng(0).random((30, 5), np.float32)
+    data[::2], y = np.nan, np.arange(15) % 4
+    for distance in [*REFERENCES, "mahalanobis"]:
+        ours, copied = (
+            Nearest.plain(2, distance).fit(X, y).decision_function(data[1::2] / 2)
+            for X in (Rows.of(data)[1::2], data[1::2])
+        )
+        np.testing.assert_array_equal(ours, copied)
+        assert np.isfinite(ours).all()
