@@ -43,8 +43,8 @@ check-install:
 reproduce: .venv/.demo
 	$(BIN)/facebench reproduce
 
-# ONLY="curves table" picks rows; `.venv/bin/python bench/run.py --help` lists them.
-bench: .venv/.dev .venv-opencv/.ready
+# ONLY="curves wide" picks rows; `.venv/bin/python bench/run.py --help` lists them.
+bench: .venv/.dev $(if $(filter opencv,$(or $(ONLY),opencv)),.venv-opencv/.ready)
 	$(BIN)/python bench/run.py --opencv-python .venv-opencv/bin/python $(ONLY)
 
 $(BIN)/pip:

@@ -18,6 +18,7 @@ from facebench.datasets.spec import DatasetSpec
 from facebench.types import quiet
 
 EXPRESSIONS = ["neutral", "happy", "sad", "angry", "afraid", "surprised", "disgusted"]
+PEOPLE = {400: 100, 4000: 1000, 30_000: 7500, 13_000: 5700}  # by images; the last is LFW's shape
 
 
 def models(side):
@@ -85,6 +86,24 @@ def crowd(folder, count, people, side=48, seed=0):
     axes = [f"{axis}{number + 1}" for number in range(len(points[0]) // 2) for axis in "xy"]
     marked = pd.DataFrame(points, pd.read_csv(path)["path"], axes)
     marked.round(2).to_csv(folder / "landmarks.csv")
+    return path
+
+
+def kept_crowd(sets, count):
+    """The table of one of the benchmark's sets, which is drawn unless `sets` has it already."""
+    folder = sets.absolute() / str(count)
+    if not (folder / "landmarks.csv").exists():  # the last file to be written
+        sets.mkdir(parents=True, exist_ok=True)
+        crowd(folder, count, PEOPLE[count])
+    return folder / "labels.csv"
+
+
+def gender_in_ten_folds(folder, count, side):
+    """A crowd with the columns that the curve script reads."""
+    path = crowd(folder, count, count // 4, side)
+    table = pd.read_csv(path)
+    table = table.assign(label=table["gender"], fold=pd.factorize(table["subject"])[0] % 10)
+    table[["label", "subject", "fold", "path"]].to_csv(path, index=False)
     return path
 
 

@@ -63,7 +63,7 @@ def totals_of(objective, splits, X, learns=False, distance="euclidean"):
     found = []
     for split, (train, test) in enumerate(zip(splits.train, splits.test, strict=True)):
         Z = X @ within_whitening(X[train], objective.people[train]) if learns else X
-        fitted = Distance(distance).fit(Z[train], None)
+        fitted = Distance(distance, learns).fit(Z[train], None)
         found.append(objective.readout(splits, split).answers(fitted, Z[test], None, True)[0])
     predicted = np.concatenate(found)[None]
     series = Series(splits, "", "", (), Condition(), (Variant(),), predicted, predicted[0], 0)

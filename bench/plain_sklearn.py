@@ -8,52 +8,68 @@ This is the speed baseline, and an independent check of the accuracy curves.
 
 Images must be grey and of one size; paths are relative to the CSV. Prints CSV.
 `table` uses scikit-learn's nearest classifiers, which are not those of the second paper:
-compare its time exactly, its accuracy only roughly.
+compare its time exactly, its accuracy only roughly. Each function imports what it needs, so that
+the scripts which borrow from this one pay for nothing else.
 """
 
 import csv
 import sys
 from pathlib import Path
 
-import imageio.v3 as iio
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.fft import dctn
-from scipy.special import softmax
-from scipy.stats import rankdata
-from sklearn.decomposition import PCA
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LogisticRegression, Perceptron, RidgeClassifier
-from sklearn.multiclass import OneVsRestClassifier
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-CLASSIFIERS = {
-    "loglc": lambda: OneVsRestClassifier(LogisticRegression(C=1e4, solver="newton-cholesky")),
-    "lbnc": lambda: LinearDiscriminantAnalysis(solver="lsqr"),
-    "perc": lambda: Perceptron(random_state=0),
-    "mlp": lambda: MLPClassifier((64,), max_iter=200, random_state=0),
-    "fisher": lambda: RidgeClassifier(alpha=1e-6),
-}
+CLASSIFIERS = ("loglc", "lbnc", "perc", "mlp", "fisher")
+
+
+def classifier(name):
+    if name == "lbnc":
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+        return LinearDiscriminantAnalysis(solver="lsqr")
+    if name == "mlp":
+        from sklearn.neural_network import MLPClassifier
+
+        return MLPClassifier((64,), max_iter=200, random_state=0)
+    from sklearn.linear_model import LogisticRegression, Perceptron, RidgeClassifier
+    from sklearn.multiclass import OneVsRestClassifier
+
+    return {
+        "loglc": OneVsRestClassifier(LogisticRegression(C=1e4, solver="newton-cholesky")),
+        "perc": Perceptron(random_state=0),
+        "fisher": RidgeClassifier(alpha=1e-6),
+    }[name]
+
+
+def read_columns(table):
+    with Path(table).open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
 
 def load(table):
-    with Path(table).open(newline="") as file:
-        rows = list(csv.DictReader(file))
-    columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    import imageio.v3 as iio
+
+    columns = read_columns(table)
     images = np.array([iio.imread(Path(table).parent / path) for path in columns["path"]]) / 255
     return images, np.unique(columns["label"], return_inverse=True)[1], columns
 
 
+def class_spread(X, y):
+    mean = X.mean(0)
+    spread = [np.sqrt((y == c).sum()) * (X[y == c].mean(0) - mean) for c in np.unique(y)]
+    return np.array(spread, X.dtype)
+
+
 def prior_weights(X, y):
-    spread = [np.sqrt((y == c).sum()) * (X[y == c].mean(0) - X.mean(0)) for c in np.unique(y)]
-    weights = np.abs(np.linalg.svd(spread, full_matrices=False)[2][0])
+    weights = np.abs(np.linalg.svd(class_spread(X, y), full_matrices=False)[2][0])
     return weights / weights.sum()
 
 
 def curve(images, y, columns, components=None, solver="full"):
+    from sklearn.decomposition import PCA
+    from sklearn.neighbors import KNeighborsClassifier
+
     X = images.reshape(len(images), -1)
     tests = [columns["fold"] == fold for fold in np.unique(columns["fold"])]
     rank = int(components or min(X.shape[1], *((~test).sum() - 1 for test in tests)))
@@ -72,6 +88,8 @@ def curve(images, y, columns, components=None, solver="full"):
 
 
 def low_dct(images):
+    from scipy.fft import dctn
+
     rows, cols = np.nonzero(np.add.outer(range(4), range(4)) <= 3)
     return dctn(images, axes=(-2, -1), norm="ortho")[..., rows, cols]
 
@@ -88,7 +106,11 @@ def patches_and_experts(images, size=11, stride=5):
 
 
 def posteriors(name, X, y, probes):
-    model = make_pipeline(StandardScaler(), CLASSIFIERS[name]()).fit(X, y)
+    from scipy.special import softmax
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    model = make_pipeline(StandardScaler(), classifier(name)).fit(X, y)
     if hasattr(model, "predict_proba"):
         return model.predict_proba(probes)
     margins = model.decision_function(probes)
@@ -96,6 +118,8 @@ def posteriors(name, X, y, probes):
 
 
 def fuse(P):
+    from scipy.stats import rankdata
+
     classes = P.shape[2]
     votes = np.array([np.bincount(firsts, minlength=classes) for firsts in P.argmax(2)])
     points = rankdata(P, axis=2)
@@ -112,6 +136,9 @@ def fuse(P):
 
 
 def table(images, y, columns):
+    from sklearn.decomposition import PCA
+    from sklearn.neighbors import KNeighborsClassifier
+
     train = columns["condition"] == "train"
     truth, conditions = y[~train], columns["condition"][~train]
 

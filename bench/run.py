@@ -14,6 +14,7 @@ from pathlib import Path
 
 import inputs
 import pandas as pd
+from crowd import gender_in_ten_folds
 from timing import FACEBENCH, Timing, product_rate, side_by_side
 
 from facebench.datasets import is_present, known_set
@@ -165,16 +166,16 @@ class Bench:
             shutil.rmtree(photos)
 
     def large(self):
-        table = inputs.fei_gender(self.folder / "large", "128x128", 4000)
+        table = gender_in_ten_folds(self.folder / "large", 4000, 128)
         config = inputs.write_config(table, "large", components="1:200", **CURVES)
         ours, peer = self.time(
             [FACEBENCH, "run", config, "--no-report"], [*SCRIPT, "curve", table, 200, "randomized"]
         )
-        yield Row("4,000 images at 128x128, curves to 200", ours, peer, ratio=3, mib=2048)
+        yield Row("4,000 images at 128x128, curves to 200", ours, peer, ratio=5, mib=2048)
 
     def huge(self):
         for count in (5000, 50_000):
-            table = inputs.fei_gender(self.folder / f"huge{count}", "64x64", count)
+            table = gender_in_ten_folds(self.folder / f"huge{count}", count, 64)
             config = inputs.write_config(table, "huge", components="1:200", **CURVES)
             (ours,) = self.time([FACEBENCH, "run", config, "--no-report"], runs=1)
             yield Row(f"{count:,} images at 64x64, curves to 200 (one run)", ours, mib=3072)
@@ -198,7 +199,8 @@ NEEDS = {
     "large": "fei",
     "huge": "fei",
     "banca": "fei",
-    "survey": "fei",
+    "wide": "fei",
+    "memory": "fei",
     "eyes": "london",
     "coverage": None,
 }
@@ -209,6 +211,7 @@ def main():
     parser.add_argument("only", nargs="*", metavar="ROW", help=f"any of {', '.join(NEEDS)}")
     parser.add_argument("--runs", type=int, default=3, help="how many to take the median of")
     parser.add_argument("--opencv-python", type=Path, help="has opencv-contrib-python-headless")
+    parser.add_argument("--sets", type=Path, help="keeps the faces of wide and memory between runs")
     options = parser.parse_args()
     if unknown := set(options.only) - set(NEEDS):
         parser.error(f"no such row: {', '.join(unknown)}")
@@ -221,18 +224,21 @@ def main():
     # As pip does on installing it, and did for the peers' libraries.
     compileall.compile_dir(HERE.parent / "facebench", quiet=1)
     print(f"Matrix products run at {product_rate():.0f} GFLOP/s here.\n")
-    print("| Work | Seconds | MiB | Peer's seconds | Peer's MiB | Speed-up | Targets |")
-    print("|---|--:|--:|--:|--:|--:|---|")
-    for name in (name for name in names if hasattr(Bench, name)):
+    if in_table := [name for name in names if hasattr(Bench, name)]:
+        print("| Work | Seconds | MiB | Peer's seconds | Peer's MiB | Speed-up | Targets |")
+        print("|---|--:|--:|--:|--:|--:|---|")
+    for name in in_table:
         with tempfile.TemporaryDirectory() as folder:
             python = options.opencv_python and options.opencv_python.absolute()
             for row in getattr(Bench(Path(folder), options.runs, python), name)():
                 print(row, flush=True)
     print(flush=True)
-    for name in (name for name in names if not hasattr(Bench, name)):
-        data = [known_set("london").location()] if name == "eyes" else []
-        subprocess.run([sys.executable, HERE / f"{name}.py", *data], check=True)
-        print(flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        for name in (name for name in names if name not in in_table):
+            data = ["--sets", options.sets or folder] if name in ("wide", "memory") else []
+            data += [known_set("london").location()] if name == "eyes" else []
+            subprocess.run([sys.executable, HERE / f"{name}.py", *data], check=True)
+            print(flush=True)
     for name, need in skipped.items():
         print(f"Skipped {name}, which needs {need}. `facebench datasets` shows what is here.")
 

@@ -16,13 +16,22 @@ FACEBENCH = Path(sys.executable).with_name("facebench")
 
 # A child's peak memory starts at its parent's size, so a small process launches each one.
 LAUNCHER = """
-import os, sys, time
+import os, signal, sys, time
+figures, limit, *command = sys.argv[1:]
 start = time.perf_counter()
-_, status, usage = os.wait4(os.posix_spawn(sys.argv[2], sys.argv[2:], os.environ), 0)
-with open(sys.argv[1], "w") as file:
-    print(time.perf_counter() - start, usage.ru_maxrss, file=file)
+child = os.posix_spawn(command[0], command, os.environ)
+signal.signal(signal.SIGALRM, lambda *_: os.kill(child, signal.SIGKILL))
+signal.setitimer(signal.ITIMER_REAL, float(limit))
+_, status, usage = os.wait4(child, 0)
+signal.alarm(0)
+with open(figures, "w") as file:
+    print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss, file=file)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
+
+
+class Failed(Exception):
+    """A command ended with an error; the message is what it said."""
 
 
 @dataclass
@@ -30,27 +39,32 @@ class Timing:
     seconds: float
     mib: float
     outputs: list[str]
+    processor: float = 0
+    stopped: bool = False  # at its time limit, which `seconds` then is
 
     @property
     def table(self):
         return pd.concat(pd.read_csv(io.StringIO(output)) for output in self.outputs)
 
 
-def once(command, folder, home=None):
+def once(command, folder, home=None, limit=0):
     """Run a command in the folder, with an empty cache unless `home` is given."""
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         figures = Path(scratch) / "figures"
         done = subprocess.run(
-            [sys.executable, "-S", "-c", LAUNCHER, figures, *map(str, command)],
+            [sys.executable, "-S", "-c", LAUNCHER, figures, str(limit), *map(str, command)],
             cwd=folder,
             env=os.environ | {"FACEBENCH_HOME": str(home or scratch)},
             capture_output=True,
             text=True,
         )
-        if done.returncode:
-            sys.exit(f"{command} failed:\n{done.stderr}")
-        seconds, peak = map(float, figures.read_text().split())
-    return Timing(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), [done.stdout])
+        seconds, processor, peak = map(float, figures.read_text().split())
+    mib = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    if limit and seconds >= limit:
+        return Timing(limit, mib, [""], processor, stopped=True)
+    if done.returncode:
+        raise Failed(done.stderr.strip() or f"exit status {done.returncode}")
+    return Timing(seconds, mib, [done.stdout], processor)
 
 
 def side_by_side(commands, folder, runs, home=None):
