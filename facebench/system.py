@@ -10,7 +10,6 @@ from pathlib import Path, PurePath
 
 _PLAIN_ON_WINDOWS = re.compile(r"[\w./\\:=+-]+")
 _RESERVED = re.compile(r'[<>"|?*\x00-\x1f]|[. ]\Z|^(con|prn|aux|nul|com\d|lpt\d) *(\.|\Z)', re.I)
-_SHELLS = ("cmd", "powershell", "pwsh", "bash")
 
 
 def slashed(path: PurePath | str) -> str:
@@ -77,25 +76,25 @@ def expanded(words: Iterable[str]) -> list[str]:
 
 def command_line(*words: object) -> str:
     """The words as they are typed in the user's shell."""
-    shell = _windows_shell() if os.name == "nt" else "bash"
-    quoted = {"bash": shlex.quote, "cmd": _for_cmd}.get(shell, _for_powershell)
-    return " ".join(quoted(str(word)) for word in words)
+    texts = map(str, words)
+    if os.name != "nt" or (shell := _windows_shell()) == "bash":
+        return shlex.join(texts)
+    quoted = _for_cmd if shell == "cmd" else _for_powershell
+    return " ".join(text if _PLAIN_ON_WINDOWS.fullmatch(text) else quoted(text) for text in texts)
 
 
 def _windows_shell() -> str:
     """The nearest among the processes that started this one."""
-    import psutil
+    from shellingham import ShellDetectionFailure, detect_shell
 
-    with suppress(psutil.Error):
-        for process in psutil.Process().parents():
-            if (name := process.name().lower().removesuffix(".exe")) in _SHELLS:
-                return str(name)
+    with suppress(ShellDetectionFailure, OSError):
+        return str(detect_shell()[0])
     return "powershell"
 
 
 def _for_cmd(word: str) -> str:
-    """cmd fills in %NAME% even within quotes, where it ignores its escape."""
-    return "^%".join(map(_double_quoted, word.split("%")))
+    """cmd fills in %NAME% even within quotes, but no variable has quotes in its name."""
+    return "%".join(map(_double_quoted, word.split("%")))
 
 
 def _for_powershell(word: str) -> str:
@@ -107,7 +106,5 @@ def _for_powershell(word: str) -> str:
 
 def _double_quoted(word: str) -> str:
     """For cmd and PowerShell alike. subprocess.list2cmdline leaves & and ( bare."""
-    if _PLAIN_ON_WINDOWS.fullmatch(word):
-        return word
     # Backslashes escape only before a quote, the closing one included.
     return '"' + re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""') + '"'

@@ -2,12 +2,10 @@
 
 import ntpath
 import unicodedata
-from functools import partial
 from pathlib import Path, PureWindowsPath
 from types import SimpleNamespace
 
 import numpy as np
-import psutil
 import pytest
 from PIL import Image
 
@@ -84,11 +82,10 @@ def test_colour_feret_is_read_without_its_small_copies(windows):
 
 
 def under(shell, monkeypatch):
-    parents = [SimpleNamespace(name=partial(str, name)) for name in ("facebench.exe", shell)]
-    monkeypatch.setattr(psutil.Process, "parents", lambda _: parents)
+    monkeypatch.setattr("shellingham.detect_shell", lambda: (shell, f"{shell}.exe"))
 
 
-@pytest.mark.parametrize("shell", ["CMD.EXE", "powershell.exe"])
+@pytest.mark.parametrize("shell", ["cmd", "powershell"])
 @pytest.mark.parametrize(
     ("word", "typed"),
     [
@@ -109,11 +106,11 @@ def test_commands_are_quoted_for_windows(windows, monkeypatch, shell, word, type
 @pytest.mark.parametrize(
     ("shell", "word", "typed"),
     [
-        ("pwsh.exe", "Ann's $faces", "'Ann''s $faces'"),
-        ("pwsh.exe", "a%TEMP%b", '"a%TEMP%b"'),
-        ("cmd.exe", "Ann's $faces", '"Ann\'s $faces"'),
-        ("cmd.exe", "a %TEMP%b", '"a "^%TEMP^%b'),
-        ("bash.exe", r"results\a", r"'results\a'"),
+        ("pwsh", "Ann's $faces", "'Ann''s $faces'"),
+        ("pwsh", "a%TEMP%b", '"a%TEMP%b"'),
+        ("cmd", "Ann's $faces", '"Ann\'s $faces"'),
+        ("cmd", "a %TEMP%b", '"a "%"TEMP"%"b"'),
+        ("bash", r"results\a", r"'results\a'"),
     ],
 )
 def test_no_shell_takes_a_name_for_a_variable(windows, monkeypatch, shell, word, typed):

@@ -63,6 +63,8 @@ def main() -> None:
     gc.set_threshold(500_000)
     # Jobs are the one level of parallelism. Set before NumPy loads, this covers every BLAS.
     os.environ.update(dict.fromkeys(BLAS_THREAD_VARIABLES, "1"))
+    # Or pydantic would read the metadata of every installed package, in search of its plug-ins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Windows would write a redirected stream in its code page.

@@ -1,31 +1,29 @@
 """A whole config, validated without reading any image."""
 
 from collections.abc import Iterable, Mapping
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import pandas as pd
 from annotated_types import Ge, Lt
-from pydantic import ValidationError
 
 from facebench.config.components import check_count
 from facebench.config.models import SHARED_KEYS, check_answers, read_models
-from facebench.config.node import Node, folded
-from facebench.config.people import read_people
-from facebench.config.protocol import (
-    read_conditions,
-    read_folds,
-    read_select,
-    text_values,
+from facebench.config.node import Node
+from facebench.config.protocol import read_conditions, read_folds, read_select, text_values
+from facebench.config.sets import (
+    BySize,
+    is_only_colour,
+    read_colour,
+    read_datasets,
+    read_tests,
+    split_between,
 )
 from facebench.config.source import from_file, from_object, override
-from facebench.datasets.faces import SIDE, TRAIN
 from facebench.datasets.labelling.measurements import task_for
 from facebench.datasets.labelling.values import column_name
 from facebench.datasets.network_spec import NetworkSpec
-from facebench.datasets.spec import WORDS, DatasetSpec
 from facebench.folds import FoldSpec
 from facebench.limits import MAX_CONDITIONS
 from facebench.models.component import Chain
@@ -47,9 +45,9 @@ Seed = Annotated[int, Ge(0), Lt(2**32)]
 @dataclass(frozen=True)
 class Experiment:
     name: str
-    datasets: dict[str | None, DatasetSpec]  # by size; empty when the images come as arrays
+    datasets: BySize  # by size; empty when the images come as arrays
     colour: bool
-    tests: dict[str | None, DatasetSpec]  # the second set, by the first's sizes; or empty
+    tests: BySize  # the second set, by the first's sizes; or empty
     label: str
     task: str  # a key of OBJECTIVES
     models: list[Model]
@@ -126,7 +124,7 @@ def read_config(
     for key, example in (("dataset", "{path: photos}"), ("label", "gender")):
         if key not in top and (needs_dataset or key == "label"):
             raise root.error(f"'{key}' is missing. Add a line such as {key}: {example}")
-    if "dataset" in top and not needs_dataset and not _is_only_colour(top["dataset"]):
+    if "dataset" in top and not needs_dataset and not is_only_colour(top["dataset"]):
         raise top["dataset"].error(
             "the images are given as arrays. Remove 'dataset', or keep only its 'colour'."
         )
@@ -166,15 +164,15 @@ def _suffix(entries: list[Node], index: int) -> str:
 
 
 def _experiment(name: str, top: dict[str, Node], has_files: bool) -> Experiment:
-    datasets = _read_datasets(top["dataset"]) if has_files else {}
-    colour = _read_colour(top)
+    datasets = read_datasets(top["dataset"]) if has_files else {}
+    colour = read_colour(top)
     seeds = list(dict.fromkeys(entry.read(Seed) for entry in top["seed"].entries()))
     if "development" in top and "report_by" not in top:
         raise top["development"].error("this marks values of report_by, which is not set.")
     report_by = top["report_by"].entries() if "report_by" in top else []
-    tests = _read_tests(top["test"], datasets) if "test" in top else {}
+    tests = read_tests(top["test"], datasets) if "test" in top else {}
     if tests:
-        between = _between(top["test"].place, datasets, tests)
+        between = split_between(top["test"].place, datasets, tests)
         folds = [replace(between, seed=seed) for seed in seeds]
     else:
         folds = read_folds(top["folds"], seeds)
@@ -212,77 +210,3 @@ def _places(top: dict[str, Node]) -> dict[str, Place]:
         keys = top[name].value.items()
         places |= {f"{name}.{key}": node.place for key, node in keys if node.value is not None}
     return places if "folds" in places else places | {"folds": places["test"]}
-
-
-def _is_only_colour(node: Node) -> bool:
-    return isinstance(node.value, dict) and [*map(folded, node.value)] == ["colour"]
-
-
-def _read_colour(top: dict[str, Node]) -> bool:
-    """`dataset.colour`, which a second set follows."""
-
-    def stated(name: str) -> bool | None:
-        if name not in top or not isinstance(top[name].value, dict):
-            return None
-        node = top[name].fields(DatasetSpec.model_fields).get("colour")
-        return None if node is None or node.value is None else bool(node.read(bool))
-
-    colour = bool(stated("dataset"))
-    if stated("test") not in (None, colour):
-        raise top["test"].error(
-            "both sets are read in grey or in colour. Give only dataset.colour."
-        )
-    return colour
-
-
-def _read_tests(
-    node: Node, datasets: dict[str | None, DatasetSpec]
-) -> dict[str | None, DatasetSpec]:
-    first = next(iter(datasets.values()))
-    tests = {size: spec.tested_beside(first) for size, spec in _read_datasets(node).items()}
-    if next(iter(tests.values())).colour > first.colour:
-        raise node.error("both sets are read alike. Give colour in dataset.")
-    if list(tests) == [None]:
-        return dict.fromkeys(datasets, tests[None])
-    if tests.keys() != datasets.keys():
-        raise node.value["size"].error("both sets are read at one size. Give only dataset.size.")
-    return tests
-
-
-def _between(place: Place, *sets: dict[str | None, DatasetSpec]) -> FoldSpec:
-    """The one split of two data sets."""
-    first, second = (next(iter(specs.values())).short_name for specs in sets)
-    names = (first, second) if first != second else ("dataset", "test")
-    return FoldSpec(place, train={SIDE: (TRAIN,)}, sets=names)
-
-
-def _read_datasets(node: Node) -> dict[str | None, DatasetSpec]:
-    if not isinstance(node.value, dict):
-        node.value = {"name": deepcopy(node)}
-    keys = node.fields(key for key in DatasetSpec.model_fields if key != "people")
-    people = read_people(keys.get("subject"))
-    for key, child in keys.items():
-        if child.value is not None and DatasetSpec.model_fields[key].annotation == Path | None:
-            child.path()
-        elif key in WORDS and isinstance(child.value, str | Path):
-            word = str(child.value).strip().casefold()
-            child.value = word if word in WORDS[key] else child.path()
-    if "table" in keys and keys["table"].value is not None:
-        for entry in keys["table"].entries():  # read together: this list is no sweep
-            entry.path()
-    sizes = keys["size"].entries() if "size" in keys else [Node(None, node.place)]
-    if len(sizes) == 2 and all(str(size.value).isdecimal() for size in sizes):
-        a, b = (size.value for size in sizes)
-        raise keys["size"].error(f"write {a}x{b} for one size, or [{a}x{a}, {b}x{b}] for two.")
-
-    specs = {}
-    for size in sizes:
-        try:
-            spec = DatasetSpec.model_validate(node.plain() | people | {"size": size.plain()})
-        except ValidationError as error:
-            first = error.errors()[0]
-            culprit = keys.get(str(first["loc"][0]), node) if first["loc"] else node
-            message = first["msg"].removeprefix("Value error, ")
-            raise culprit.error(message if message[-1] in ".?" else f"{message}.") from None
-        specs[spec.size] = spec
-    return specs

@@ -1,10 +1,8 @@
 """An experiment's models: every combination of size, preprocessing, method and classifier."""
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from facebench.classifiers import CLASSIFIERS, REGRESSORS
 from facebench.classifiers.nearest import Nearest
@@ -17,6 +15,7 @@ from facebench.config.components import (
     expand,
 )
 from facebench.config.method_chains import method_entries
+from facebench.config.naming import with_factors
 from facebench.config.node import Node
 from facebench.config.protocol import read_select
 from facebench.config.source import from_object
@@ -24,10 +23,10 @@ from facebench.datasets.labelling.measurements import REGRESSION
 from facebench.fusion import ALL_RULES, RULES
 from facebench.limits import MAX_COMPONENTS
 from facebench.methods.pca import PCA, STATED_VARIANCE
-from facebench.models.component import Component, parameters_of
+from facebench.models.component import Component
 from facebench.models.model import LEADING_RULE, FusedModel, Model, NestedModel
 from facebench.preprocess import PREPROCESS
-from facebench.series import COUNTS_FEATURES, settings_text, shown
+from facebench.series import COUNTS_FEATURES
 from facebench.types import Count
 
 # Keys that a method's entry may set for itself, and the top level for all methods they concern.
@@ -57,7 +56,7 @@ def read_models(top: Mapping[str, Node], sizes: Sequence[str | None], task: str)
         models += _models_of(method, keys, sizes, index in inheriting, task)
         check_count(len(models), method.place)
     _check_unused(top, used)
-    return _with_factors(models)
+    return with_factors(models)
 
 
 def check_answers(models: Sequence[Model], task: str) -> None:
@@ -208,62 +207,3 @@ def _counts(node: Node) -> tuple[int, ...]:
     if max(counts) > MAX_COMPONENTS:
         raise node.error(f"{max(counts)} is past the limit of {MAX_COMPONENTS:,} components.")
     return tuple(sorted(counts))
-
-
-def _with_factors(models: list[Model]) -> list[Model]:
-    """Give each model the values in which it differs from its like, and drop repeats."""
-    described = [_described(model) for model in models]
-    seen: dict[tuple[str, str], list[str]] = defaultdict(list)
-    members = Counter(owner for values in described for owner in {owner for owner, _ in values})
-    for values in described:
-        for key, value in values.items():
-            seen[key].append(repr(value))
-    varies = {k for k, found in seen.items() if len({*found}) > 1 or len(found) < members[k[0]]}
-
-    named: dict[tuple[str, str, str], Model] = {}
-    for model, values in zip(models, described, strict=True):
-        factors = tuple(
-            (key[1], value if type(value) in (int, float) else shown(value))
-            for key, value in values.items()
-            if key in varies
-        )
-        name = model.method.name, model.classifier_name, settings_text(factors)
-        if (twin := named.get(name)) and _essence(twin) != _essence(model):
-            raise model.method.place.error(
-                f"two entries would both be called {' '.join(name).strip()}. "
-                "Merge them, as in components: [10, 20], or give their files or classes different "
-                "names."
-            )
-        titled = (
-            {(m.title, m.method.name) for m in (*named.values(), model) if m.title}
-            if model.title
-            else set()
-        )
-        if (twin and twin.title != model.title) or len(titled) > len(dict(titled)):
-            raise model.method.place.error("give each method one title, and a title of its own.")
-        named[name] = replace(model, factors=factors)
-    return list(named.values())
-
-
-def _described(model: Model) -> dict[tuple[str, str], Any]:
-    """Every value of the model, under (what owns it, its key)."""
-    values: dict[tuple[str, str], Any] = {
-        ("images", "size"): model.size,
-        ("images", "preprocess"): tuple(map(str, model.preprocess)),
-    }
-    if model.network:  # it has crops of its own
-        values = {("crops", "preprocess"): values["images", "preprocess"]}
-    for part in filter(None, (model.method, model.classifier)):
-        values[part.name, "name"] = part.name
-        names = [link.name for link in part.links[:-1]]
-        # An earlier link's keys go by its name, as in pca.components.
-        prefixes = [f"{n}{i + 1}." if names.count(n) > 1 else f"{n}." for i, n in enumerate(names)]
-        for prefix, link in zip([*prefixes, ""], part.links, strict=True):
-            params = parameters_of(link.target) if link.is_instance else link.params
-            values |= {(part.name, prefix + key): value for key, value in params.items()}
-    return values
-
-
-def _essence(model: Model) -> object:
-    targets = [part.target for part in model.parts]
-    return targets, repr(_described(model)), vars(model).get("counts"), vars(model).get("rules")

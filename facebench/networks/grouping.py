@@ -7,8 +7,6 @@ bar is low, and what stops everyone chaining into one is that two groups must pa
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from facebench.types import Floats, Ints
 
@@ -67,6 +65,8 @@ def calibrated(vectors: Floats) -> Strangers:
 
 def means(vectors: Floats, groups: Ints) -> Floats:
     """Of groups numbered from 0. The product of two is the mean cosine between their members."""
+    from scipy.sparse import coo_array
+
     shares = (1 / np.bincount(groups)[groups]).astype(np.float32)
     return np.asarray(coo_array((shares, (groups, np.arange(len(groups))))).tocsr() @ vectors)
 
@@ -86,6 +86,9 @@ def nearest(vectors: Floats) -> tuple[Ints, Floats]:
 
 def linked(count: int, first: Ints, second: Ints) -> Ints:
     """A number for each of so many things, shared by those that a chain of these links joins."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     links = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
     return np.asarray(connected_components(links, directed=False)[1])
 

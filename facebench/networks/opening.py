@@ -11,7 +11,7 @@ from facebench.datasets.sets.pinned import MODELS, fetch_model
 from facebench.errors import InputError, listing
 from facebench.networks.base import Network, check_repeatable, reason, require
 from facebench.networks.onnx_network import OnnxNetwork
-from facebench.networks.pretrained import LIBRARIES, PretrainedNetwork, hub_commit
+from facebench.networks.pretrained import LIBRARIES, PretrainedNetwork, hub_commit, hub_keys
 from facebench.types import Progress, quiet
 
 _LOADING = Lock()
@@ -110,7 +110,7 @@ def _hub_file(address: str, revision: str | None) -> Path:
     except ValueError:
         raise InputError(f"model: write {address} as {HUB_FILE}owner/name/file.onnx.") from None
     try:
-        return Path(hf_hub_download(f"{owner}/{name}", file, revision=revision))
+        return Path(hf_hub_download(f"{owner}/{name}", file, **hub_keys(revision)))
     except Exception as error:  # the hub and its HTTP client raise their own
         raise InputError(
             f"model: cannot fetch {address} ({reason(error)}). Check the name, or download the "

@@ -1,7 +1,7 @@
 """Who is who, in the eyes of a face network."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from facebench.types import Floats, Ints
 
 AS_NAMED = "subject_as_named"  # the column that keeps any names that groups replace
 MOST_ASTRAY = 0.1
+ALIKE = 0.5  # a face network's cosine: strangers are near 0.1, and one person near 0.75
 
 
 def with_people_inferred(
@@ -38,24 +39,32 @@ def with_people_inferred(
         f"{len(sizes):,} groups, the largest of {sizes.max():,}. Look-alikes may share a group, "
         "and a person whom it fails to recognise may be in two. facebench check shows the groups."
     ]
-    if is_doubted := (astray := grouping.share_astray(features, groups)) > MOST_ASTRAY:
-        notes.append(
-            f"{network} does not tell these faces apart well: {astray:.0%} are very like one in "
-            "another group, so people may be on both sides of a split. Name them, or try another."
-        )
+    notes += (doubts := list(_doubts(features, groups, network)))
 
     def inferred(faces: Faces, own: Ints) -> Faces:
         people = [f"inferred {group + 1}" for group in own]
         about = replace(
             faces.about,
             notes=(*faces.about.notes, *notes),
-            people_doubted=is_doubted,
+            people_doubted=bool(doubts),
             people_inferred=True,
         )
         table = faces.table.rename(columns={"subject": AS_NAMED}).assign(subject=people)
         return replace(faces, table=table, about=about)
 
     return [inferred(faces, groups[which == index]) for index, faces in enumerate(sets)]
+
+
+def _doubts(features: Floats, groups: Ints, network: str) -> Iterator[str]:
+    risk = "so people may be on both sides of a split. Name them, or try another."
+    if (astray := grouping.share_astray(features, groups)) > MOST_ASTRAY:
+        yield (
+            f"{network} does not tell these faces apart well: {astray:.0%} are very like one in "
+            f"another group, {risk}"
+        )
+    # The bar is set by the set's own strangers, so a set with none is divided all the same.
+    elif grouping.calibrated(grouping.unit(features)).centre > ALIKE:
+        yield f"To {network}, all these faces are as alike as one person's, {risk}"
 
 
 def under_two_names(features: Floats, names: "pd.Series[str]") -> list[tuple[str, str]]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from facebench.datasets.sets.download import is_offline
 from facebench.errors import InputError, listing
 from facebench.networks.base import in_range, reason
 from facebench.types import Floats, Shape
@@ -22,12 +23,17 @@ _CANNOT_LOAD = (
 )
 
 
+def hub_keys(revision: str | None) -> dict[str, Any]:
+    """For every call that may reach Hugging Face."""
+    return {"revision": revision, "local_files_only": is_offline()}
+
+
 def hub_commit(model: str, revision: str | None) -> str:
     """The commit that a revision on Hugging Face is now; offline, the one downloaded."""
     from huggingface_hub import hf_hub_download
 
     with _explained(model):
-        return Path(hf_hub_download(model, "config.json", revision=revision)).parent.name
+        return Path(hf_hub_download(model, "config.json", **hub_keys(revision))).parent.name
 
 
 class PretrainedNetwork:
@@ -38,7 +44,7 @@ class PretrainedNetwork:
     def __init__(self, model: str, revision: str | None) -> None:
         from transformers import AutoImageProcessor, AutoModel
 
-        source = {"revision": revision, "trust_remote_code": False}
+        source = hub_keys(revision) | {"trust_remote_code": False}
         with _explained(model), _quietly():
             network, report = AutoModel.from_pretrained(model, output_loading_info=True, **source)
             self.processor = AutoImageProcessor.from_pretrained(model, **source)

@@ -11,6 +11,7 @@ from facebench.datasets.labelling.table_formats import TABLE_SUFFIXES
 from facebench.datasets.labelling.values import find_column
 from facebench.errors import InputError
 from facebench.folds import codes
+from facebench.networks.grouping import linked
 from facebench.objectives.pair_lists import images_of, read_pairs
 from facebench.starter.survey import Survey
 from facebench.types import Ints
@@ -67,13 +68,10 @@ def with_people(survey: Survey, pairs: PairList) -> pd.DataFrame:
         if np.array_equal(people[:, 0] == people[:, 1], same):
             return table.assign(subject=table[name])[table[name] != ""]
 
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    links = coo_array((same[same], tuple(pairs.images[same].T)), shape=(len(table),) * 2)
+    people = linked(len(table), *pairs.images[same].T)
     survey.cautions.append(
         f"Only the matches in {pairs.path.name} say who is who, so one person may count as "
         "several, and be on both sides of a split. Name them in the table of labels if you can."
     )
-    names = [f"person{number + 1}" for number in connected_components(links, directed=False)[1]]
+    names = [f"person{number + 1}" for number in people]
     return table.assign(subject=names).iloc[np.unique(pairs.images)]

@@ -199,7 +199,7 @@ def _image_reader(survey: Survey, shape: Shape, session: Session) -> ImageReader
 
 
 def _methods(table: pd.DataFrame, label: str) -> list[Any]:
-    """The curves, and one strong baseline: on FEI, the best of docs/baselines.md that is quick."""
+    """The curves, and one strong baseline: on FEI, the best of docs/methods.md that is quick."""
     curves = ["pca"] if (names_people := is_identity(table, label)) else ["pca", "wpca"]
     # Fisherfaces needs several training images of each class.
     has_several = 4 * table[label].nunique() <= len(table)

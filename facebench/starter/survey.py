@@ -23,6 +23,7 @@ from facebench.datasets.sources import catalogue
 from facebench.datasets.spec import DatasetSpec
 from facebench.datasets.stores import ARRAY_SUFFIXES, File, list_files, list_images
 from facebench.errors import InputError, listing
+from facebench.results.manifest import read_manifest
 from facebench.system import common_folder
 from facebench.types import Shape
 
@@ -59,6 +60,8 @@ class Survey:
 
 def survey_of(place: Path, config_folder: Path) -> Survey:
     place = Path(os.path.abspath(place))  # noqa: PTH100 - keeps links as written
+    if any(read_manifest(place, kind) is not None for kind in ("run", "check", "comparison")):
+        raise InputError(f"{place}: holds results. Name the folder or zip of the photographs.")
     named = [place] if place.suffix.lower() in TABLE_SUFFIXES and place.is_file() else []
     if place.suffix.lower() in ARRAY_SUFFIXES or (named and _holds_pixels(place)):
         return _packed([place], [])

@@ -1,6 +1,7 @@
 """A built-in gives the same results however it is named."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from synthetic import make_faces
 
@@ -74,3 +75,17 @@ def test_an_instance_may_hold_an_array_of_weights():
         for each in (method, facebench.PCA(3))
     )
     assert weighted.equals(plain)
+
+
+def test_titles_part_curves_that_differ_only_in_their_counts(command, study, tmp_path):
+    few, many = (
+        {"name": "pca", "components": counts, "title": title}
+        for counts, title in ((2, "Few"), ("1:9", "Many"))
+    )
+    ran = command("run", study(method=[few, many]), "--no-report")
+    assert "Few" in ran.out
+    assert "Many" in ran.out
+    rows = pd.read_csv(tmp_path / "results/study/accuracy.csv")
+    assert rows.groupby("settings").size().to_dict() == {"counts=2": 1, "counts=1:9": 9}
+    assert rows[rows["components"] == 2]["accuracy"].nunique() == 1
+    assert "one title" in command("run", study(method=[few, few | {"title": "Same"}])).err

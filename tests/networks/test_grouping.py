@@ -4,8 +4,9 @@ import pytest
 from synthetic import make_faces, write_faces
 from tiny_networks import save_onnx
 
+from facebench.datasets.faces import About, Faces
 from facebench.networks import grouping
-from facebench.networks.people import under_two_names
+from facebench.networks.people import under_two_names, with_people_inferred
 from facebench.results.format import read_run
 
 
@@ -43,6 +44,15 @@ def test_known_groups_stay_whole_and_split_ones_are_noticed():
     assert groups[0] == groups[59]
     assert grouping.share_astray(X, people) == 0
     assert grouping.share_astray(X, np.arange(60)) > 0.9
+
+
+@pytest.mark.parametrize(("people", "doubted"), [(1, True), (6, False)])
+def test_a_set_of_one_person_is_not_taken_for_people_apart(people, doubted):
+    X = features(np.arange(60) % people)
+    table = pd.DataFrame({"path": range(60), "digest": range(60)})
+    faces = Faces(np.zeros((60, 1, 1), np.uint8), table, About("set"))
+    (inferred,) = with_people_inferred([faces], X, "net", False)
+    assert inferred.about.people_doubted == doubted
 
 
 def test_only_the_person_with_two_names_is_reported():

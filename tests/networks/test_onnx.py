@@ -65,9 +65,12 @@ def test_sface_takes_levels_as_they_are_by_name_or_by_file(tmp_path, monkeypatch
 
 def test_a_hub_file_is_asked_for_by_repository_and_revision(tmp_path, monkeypatch):
     files = {("ann/faces", "onnx/net.onnx", "v1"): save_onnx(tmp_path / "net.onnx", LAST)}
-    monkeypatch.setattr(
-        "huggingface_hub.hf_hub_download", lambda *names, revision: files[*names, revision]
-    )
+
+    def cached(*names, revision, local_files_only):
+        assert local_files_only  # as FACEBENCH_MIRROR is offline
+        return files[*names, revision]
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", cached)
     address = "hf://ann/faces/onnx/net.onnx"
     assert np.allclose(embed(address, revision="v1"), USUAL.reshape(3, -1), atol=1e-3)
     with pytest.raises(InputError, match="cannot fetch hf://ann"):

@@ -1,5 +1,6 @@
 """Getting a known set onto this machine: fetching an open one, or registering a copy."""
 
+import gc
 import os
 import shutil
 import time
@@ -24,6 +25,7 @@ from facebench.types import Floats, Progress, quiet
 # Called before a download starts, so that the caller can show the set's terms.
 OnFetch = Callable[[About], None]
 
+OFFLINE = "offline"  # as FACEBENCH_MIRROR, it forbids every download
 TIMEOUT_SECONDS = 30
 ABANDONED_SECONDS = 600  # a live download writes, or times out, far sooner
 _SCRATCH = ".fetching-"
@@ -64,19 +66,19 @@ def fetch(
     if on_fetch:
         on_fetch(known.about)
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder.parent, prefix=_SCRATCH) as scratch:
+    with TemporaryDirectory(
+        dir=folder.parent, prefix=_SCRATCH, ignore_cleanup_errors=True
+    ) as scratch:
         staged = Path(scratch, name)
         staged.mkdir()
-        try:
-            for file_name in release.urls:
-                _download(release, staged / file_name, progress)
-            _verify(known, variant, staged, progress)
-        except InputError as error:
+        fault = _filled(staged, known, variant, progress)
+        gc.collect()  # closes the zips: Windows can neither move nor remove a file that is open
+        if fault:
             wanted = "".join(f"  {url}  (as {file})\n" for file, url in release.urls.items())
             raise InputError(
-                f"Could not fetch {name}: {error}\nGet these files yourself:\n{wanted}"
+                f"Could not fetch {name}: {fault}\nGet these files yourself:\n{wanted}"
                 f"and put them, still zipped, in {folder}\nIf you have a copy elsewhere, {own_copy}"
-            ) from None
+            )
         try:
             staged.rename(folder)
         except OSError:  # the folder is there: another run made it, or it holds only hidden files
@@ -119,6 +121,17 @@ def _clear_abandoned(folder: Path) -> None:
                 shutil.rmtree(scratch)
 
 
+def _filled(folder: Path, known: KnownSet, variant: str | None, progress: Progress) -> str:
+    """Download and verify. Returns any fault as text, since a traceback would hold the zips."""
+    try:
+        for name in (release := known.release(variant)).urls:
+            _download(release, folder / name, progress)
+        _verify(known, variant, folder, progress)
+    except InputError as error:
+        return str(error)
+    return ""
+
+
 def _verify(known: KnownSet, variant: str | None, folder: Path, progress: Progress) -> None:
     release = known.release(variant)
     found = known.catalogue(list_files(folder, open_zips=True), folder, variant)
@@ -129,10 +142,16 @@ def _verify(known: KnownSet, variant: str | None, folder: Path, progress: Progre
         raise InputError("the download's images are not the ones that facebench knows.")
 
 
+def is_offline() -> bool:
+    return os.environ.get("FACEBENCH_MIRROR", "").strip().casefold() == OFFLINE
+
+
 def download(
     url: str, name: str, target: Path, progress: Progress, connect_seconds: float = TIMEOUT_SECONDS
 ) -> None:
     """Save `url` as `target`; or the file `name` from FACEBENCH_MIRROR, if that is set."""
+    if is_offline():
+        raise InputError(f"FACEBENCH_MIRROR is {OFFLINE}, so {name} was not downloaded.")
     import pooch
     from requests import RequestException
 
