@@ -1,9 +1,9 @@
 """Where facebench keeps its own files, and how it reads text and writes whole files."""
 
+import math
 import os
 import re
 import uuid
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -13,6 +13,7 @@ from platformdirs import user_data_path
 
 from facebench.errors import InputError
 
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _BINARY = re.compile(r"[\x01-\x08\x0e-\x19]")  # control characters that no editor writes
 
 
@@ -23,13 +24,12 @@ def home() -> Path:
 
 def decode_text(data: bytes, name: object) -> str:
     """The text of a config or table. `name` is only for the error."""
-    from bs4 import UnicodeDammit
+    from charset_normalizer import from_bytes
 
-    if not data.removeprefix(BOM_UTF8):  # the library logs a warning on empty text
-        return ""
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    if text is None or len(_BINARY.findall(text, 0, 4096)) > 2:
-        raise InputError(f"{name}: this is not a text file. Save it as UTF-8.")
+    # With one character to judge by, it takes the first encoding that fits, and guesses nothing.
+    match = from_bytes(data, 1, 1, math.inf, _ENCODINGS, preemptive_behaviour=False).best()
+    if match is None or len(_BINARY.findall(text := str(match), 0, 4096)) > 2:
+        raise InputError(f"{name}: not a text file, or in a rare encoding. Save it as UTF-8.")
     return text
 
 

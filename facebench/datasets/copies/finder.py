@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from facebench.cache import Cache, digest
-from facebench.datasets.copies.likeness import descriptors, outlines
+from facebench.datasets.copies.likeness import descriptors, harmonics, outlines
 from facebench.datasets.copies.linking import TASK, Links, morphs_cut
 from facebench.datasets.copies.pairs import SMALLEST, SMALLEST_EDITED, Comparer, Photographs
 from facebench.types import Array, Ints, Progress, quiet
@@ -13,6 +13,9 @@ from facebench.types import Array, Ints, Progress, quiet
 NO_CACHE = Cache()
 # The least cosines of copies' descriptors, and of resaved copies' outlines.
 _LEAST_EDITED, _LEAST_RESAVED = 0.6, 0.998
+# Among more photographs than this the likeliest pairs, which hold 99% of copies, are compared
+# first; and the rest only if one of those is a copy.
+_MANY = 2000
 
 
 def find_copies(
@@ -48,20 +51,25 @@ def find_copies(
 
 def _groups(photographs: Photographs, rows: Ints, split: Ints | None, progress: Progress) -> Ints:
     """For each of the rows, the place among them of the first of its copies."""
-    comparer = Comparer(photographs)
-
-    def compare(pairs: Ints) -> Array:
-        return comparer(rows[pairs])
-
-    links = Links(len(rows), compare, progress)
     thumbnails, shorter_sides = photographs.thumbnails, photographs.shorter_sides[rows]
     outline = outlines(thumbnails)[rows]
     usable = outline.any(axis=1) & (shorter_sides >= SMALLEST)
     large = np.flatnonzero(usable & (shorter_sides >= SMALLEST_EDITED))
-    edits = None
-    if len(large) > 1 and (split is None or np.ptp(split[large])):
-        edits = large, descriptors(thumbnails, rows[large]), _LEAST_EDITED
-        if split is not None and not links.may_cross(split, *edits):
+    edits_matter = len(large) > 1 and (split is None or np.ptp(split[large]))
+    terms = harmonics(thumbnails) if edits_matter else None
+    comparer = Comparer(photographs, terms)
+
+    def compare(pairs: Ints) -> Array:
+        return comparer(rows[pairs])
+
+    links, edits = Links(len(rows), compare, progress), None
+    if terms is not None:
+        points, close = descriptors(thumbnails, terms, rows[large])
+        is_many = len(large) > _MANY
+        edits = large, points, _LEAST_EDITED
+        sides = np.arange(len(rows)) if split is None and is_many else split
+        close = max(close, _LEAST_EDITED) if is_many else _LEAST_EDITED
+        if sides is not None and not links.may_cross(sides, *edits, close):
             edits = None
     if usable.sum() > (len(large) if edits else 0):
         links.search(np.flatnonzero(usable), outline[usable], _LEAST_RESAVED)

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from facebench.cores import in_parallel
+from facebench.cores import in_parallel, slices
 from facebench.datasets.copies.registration import RADIUS, sample
 from facebench.datasets.copies.thumbnails import SIDE, blurred, grid, signatures
 from facebench.types import Array, Floats, Grey, Ints
@@ -15,6 +15,9 @@ _SMALL, _BATCH = 24, 256
 _FEWEST_TRIALS, _MOST_TRIALS, _SHRINKAGE = 256, 2048, 0.02
 # A last coordinate, longer than an edit, keeps copies close where all lie near the mean picture.
 _LIFT = 9
+# Real copies lie up to so many times as far apart as this share of the trial edits do, and further
+# where the trials are few, since the axes were fitted to them.
+_MARGIN, _USUAL = 2.0, 0.9
 _TURNS = np.radians(np.arange(-26, 27, 2))
 
 
@@ -24,37 +27,40 @@ def harmonics(thumbnails: Grey | Floats) -> Array:
     Turning a picture shifts their phases, and mirroring it conjugates them.
     """
     inside, basis = _polar_basis()
-    terms = np.empty((len(thumbnails), basis.shape[1]), np.float32)
-    for start in range(0, len(terms), _BATCH):
-        small = blurred(thumbnails[start : start + _BATCH], 1.0, _SMALL)
+
+    def terms(batch: slice) -> Floats:
+        small = blurred(thumbnails[batch], 1.0, _SMALL)
         disc = small.reshape(len(small), -1).take(inside, axis=1)
         disc -= disc.mean(axis=1, keepdims=True)
         deviation = np.sqrt(np.vecdot(disc, disc) / len(inside) + 1e-3)
-        terms[start : start + _BATCH] = disc @ basis / deviation[:, None]
-    return terms.view(np.complex64).reshape(-1, RINGS, HARMONICS)
+        return np.asarray(disc @ basis / deviation[:, None], np.float32)
+
+    every = np.concatenate(in_parallel(terms, slices(len(thumbnails), _BATCH)))
+    return every.view(np.complex64).reshape(-1, RINGS, HARMONICS)
 
 
 def outlines(thumbnails: Grey) -> Floats:
     """Unit vectors (n, 32) that only resaving and mirroring leave alone; zeros if flat."""
-    points = np.empty((len(thumbnails), 32), np.float32)
-    for start in range(0, len(points), _BATCH):
-        cells = signatures(thumbnails[start : start + _BATCH])[:, ::2]
-        folded = cells[:, :, :8:2] + cells[:, :, :7:-2]
-        points[start : start + _BATCH] = folded.reshape(-1, 32)
-    return _unit(points)
+
+    def folded(batch: slice) -> Floats:
+        cells = signatures(thumbnails[batch])[:, ::2]
+        return np.asarray(cells[:, :, :8:2] + cells[:, :, :7:-2]).reshape(-1, 32)
+
+    return _unit(np.concatenate(in_parallel(folded, slices(len(thumbnails), _BATCH))))
 
 
-def descriptors(thumbnails: Grey, rows: Ints) -> Floats:
-    """Unit vectors (rows, DIMENSIONS).
+def descriptors(thumbnails: Grey, terms: Array, rows: Ints) -> tuple[Floats, float]:
+    """Unit vectors (rows, DIMENSIONS), and the cosine that nearly all copies exceed.
 
     Some of the pictures are edited twice over, and the directions kept are those in which
-    pictures differ most and their edits least, as in a linear discriminant.
+    pictures differ most and their edits least, as in a linear discriminant. `terms` are the
+    thumbnails' `harmonics`.
     """
 
     def trial(batch: Ints) -> Floats:
         rng = np.random.default_rng(batch[0])
         pictures = thumbnails[rows[batch * len(rows) // trials]]
-        return np.stack([_invariants(_edited(pictures, rng)) for _ in range(2)])
+        return np.stack([_invariants(harmonics(_edited(pictures, rng))) for _ in range(2)])
 
     trials = int(np.clip(len(rows) // 2, _FEWEST_TRIALS, _MOST_TRIALS))
     one, other = np.concatenate(in_parallel(trial, _batches(np.arange(trials))), axis=1)
@@ -64,10 +70,13 @@ def descriptors(thumbnails: Grey, rows: Ints) -> Floats:
     total = whiten.T @ np.cov(one + other, rowvar=False) @ whiten
     axes = (whiten @ np.linalg.eigh(total)[1][:, 1 - DIMENSIONS :]).astype(np.float32)
     mean = one.mean(axis=0)
-    points = in_parallel(
-        lambda batch: (_invariants(thumbnails[batch]) - mean) @ axes, _batches(rows)
-    )
-    return _unit(np.pad(np.concatenate(points), ((0, 0), (0, 1)), constant_values=_LIFT))
+
+    def described(invariants: Floats) -> Floats:
+        return _unit(np.pad((invariants - mean) @ axes, ((0, 0), (0, 1)), constant_values=_LIFT))
+
+    points = in_parallel(lambda batch: described(_invariants(terms[batch])), _batches(rows))
+    apart = np.quantile(1 - np.vecdot(described(one), described(other)), _USUAL)
+    return np.concatenate(points), float(1 - _MARGIN * apart * (1 + len(within) / trials) ** 2)
 
 
 def first_guesses(first: Array, second: Array) -> Floats:
@@ -82,9 +91,8 @@ def first_guesses(first: Array, second: Array) -> Floats:
     return maps
 
 
-def _invariants(thumbnails: Grey | Floats) -> Floats:
+def _invariants(terms: Array) -> Floats:
     """What a mirror leaves alone: products that a turn does too, and terms that it moves slowly."""
-    terms = harmonics(thumbnails)
     waves = terms[:, :, 1:]
     damped = waves / np.sqrt(np.abs(waves) + 1e-3)
     parts = [terms, damped[:, :, 1:] * damped[:, :, :-1].conj()]

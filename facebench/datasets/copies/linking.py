@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from facebench.cores import in_parallel
+from facebench.cores import in_parallel, slices
 from facebench.datasets.copies.matching import SURE, UNLIKE, verdicts
 from facebench.datasets.copies.neighbours import Index
 from facebench.datasets.copies.thumbnails import blurred
@@ -18,7 +18,7 @@ FEWEST_FRAMES = 5  # fewer pictures of a moving head are a sitting, not a clip
 _LOOKALIKES, _CLOSELY = 3, 0.38
 _STRAIGHT = 0.15  # how far a morph's steps may lie from the line between its ends, in its lengths
 _TRIES = 2  # pairs compared at a time between two groups
-_BATCH = 256
+_BATCH, _FEW_BATCHES = 256, 16
 
 
 class Links:
@@ -35,29 +35,37 @@ class Links:
         index, queries = Index(points), np.arange(len(rows))
         while len(queries):
             self.progress(TASK, 0, NEIGHBOURS)
-            found, cosines = index.nearest(queries, self.group[rows], NEIGHBOURS)
-            own, others, close = rows[queries], rows[found], cosines > least
+            found, cosines = index.nearest(queries, self.group[rows], NEIGHBOURS, least, least)
+            own, others, are_near = rows[queries], rows[found], cosines > least
             for rank in range(NEIGHBOURS):
-                order = np.argsort(-cosines[:, rank], kind="stable")[: close[:, rank].sum()]
+                order = np.argsort(-cosines[:, rank], kind="stable")[: are_near[:, rank].sum()]
                 self._try(np.stack([own[order], others[order, rank]], axis=1))
                 self.progress(TASK, rank, NEIGHBOURS)
-            joined = close & (self.group[others] == self.group[own, None])
+            joined = are_near & (self.group[others] == self.group[own, None])
             queries = queries[joined.sum(axis=1) > NEIGHBOURS // 2]
 
-    def may_cross(self, split: Ints, rows: Ints, points: Floats, least: float) -> bool:
-        """Whether `search` could join two sides of the split. It asks of far fewer pairs."""
+    def may_cross(
+        self, split: Ints, rows: Ints, points: Floats, least: float, close: float
+    ) -> bool:
+        """Whether `search` could join two sides of the split. It asks of far fewer pairs: each
+        row's nearest, and others whose cosine is over `close`.
+        """
         index, queries = Index(points), np.arange(len(rows))
-        found, cosines = index.nearest(queries, queries, NEIGHBOURS)
+        found, cosines = index.nearest(queries, queries, NEIGHBOURS, least, close)
+        rank, own = np.nonzero(cosines.T > least)
+        pairs = np.stack([own, found[own, rank]], axis=1)
         # Copies on its own side could crowd out a photograph's copy on the other.
-        across, closeness = index.nearest(queries, split[rows], 1)
-        closeness[across[across[:, 0], 0] != queries] = -2
-        own, rank = np.nonzero(np.hstack([cosines, closeness]) > least)
-        pairs = rows[np.stack([own, np.hstack([found, across])[own, rank]], axis=1)]
-        pairs = np.unique(np.sort(pairs[split[pairs[:, 0]] != split[pairs[:, 1]]], axis=1), axis=0)
-        batches = (pairs[start : start + _BATCH] for start in range(0, len(pairs), _BATCH))
-        return any(
-            (v["moved"] | (v["misfit"] < 1)).any() for v in in_parallel(self.compare, batches)
-        )
+        is_crowded = (cosines[:, 0] > close) & (split[rows[found[:, 0]]] == split[rows])
+        if len(crowded := queries[is_crowded]):
+            across, cosines = index.nearest(crowded, split[rows], 1, least, close)
+            pairs = np.vstack([pairs, np.c_[crowded, across][cosines[:, 0] > least]])
+        pairs = rows[pairs]
+        pairs = _distinct(pairs[split[pairs[:, 0]] != split[pairs[:, 1]]])
+        for some in slices(len(pairs), _FEW_BATCHES * _BATCH):
+            said = self._verdicts(pairs[some])
+            if (said["moved"] | (said["misfit"] < 1)).any():
+                return True
+        return False
 
     def settled(self) -> Ints:
         """The groups, from every pair that fits. Before a backdrop, a pair must fit closely."""
@@ -81,9 +89,9 @@ class Links:
 
     def _try(self, pairs: Ints) -> None:
         """Compare those of the pairs, given likeliest first, that could tell something new."""
-        pairs = np.sort(pairs, axis=1)
+        if not len(pairs := _distinct(pairs)):
+            return
         code = np.array([len(self.group), 1])
-        pairs = pairs[np.sort(np.unique(pairs @ code, return_index=True)[1])]
         pairs = pairs[~np.isin(pairs @ code, self.pairs @ code, assume_unique=True)]
         ends = np.sort(self.group[pairs], axis=1)
         order = np.argsort(ends @ code, kind="stable")
@@ -91,10 +99,19 @@ class Links:
         turn = np.arange(len(order)) - np.searchsorted(between, between)
         pairs = pairs[order[(turn < _TRIES) & (ends[order, 0] != ends[order, 1])]]
         if len(pairs):
-            batches = np.array_split(pairs, -(-len(pairs) // _BATCH))
             self.pairs = np.concatenate([self.pairs, pairs])
-            self.verdicts = np.concatenate([self.verdicts, *in_parallel(self.compare, batches)])
+            self.verdicts = np.concatenate([self.verdicts, self._verdicts(pairs)])
             self.group = self._joined(self.verdicts["misfit"] < SURE)
+
+    def _verdicts(self, pairs: Ints) -> Array:
+        batches = np.array_split(pairs, -(-len(pairs) // _BATCH))
+        return np.concatenate(in_parallel(self.compare, batches))
+
+
+def _distinct(pairs: Ints) -> Ints:
+    """Each pair once, with its lesser row first, in their order."""
+    pairs = np.sort(pairs, axis=1)
+    return pairs[np.sort(np.unique(pairs @ [pairs.max(initial=0) + 1, 1], return_index=True)[1])]
 
 
 def merged(group: Ints, pairs: Ints) -> Ints:

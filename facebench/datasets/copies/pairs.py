@@ -34,9 +34,9 @@ class Photographs:
 class Comparer:
     """Gives the verdicts (see `matching`) on pairs of rows. Threads may share it."""
 
-    def __init__(self, photographs: Photographs) -> None:
-        self.photographs = photographs
-        self._terms = harmonics(photographs.thumbnails)
+    def __init__(self, photographs: Photographs, terms: Array | None = None) -> None:
+        """`terms`, the `harmonics` of all the thumbnails, save time where pairs will be many."""
+        self.photographs, self._terms = photographs, terms
         self._view = lru_cache(_VIEWS_KEPT)(self._read_view)
 
     def __call__(self, pairs: Ints) -> Array:
@@ -46,7 +46,8 @@ class Comparer:
             found["misfit"][small] = _resaved(*thumbnails[pairs[small].T])
         if len(rows := np.flatnonzero(~small)):
             ends = pairs[rows].T
-            found[rows], maps = _edited(thumbnails[ends], self._terms[ends])
+            terms = None if self._terms is None else self._terms[ends]
+            found[rows], maps = _edited(thumbnails[ends], terms)
             # Pictures with too little detail to prove an edit can still prove to be unmoved.
             if (bare := found["misfit"] == UNLIKE).any():
                 found["misfit"][bare] = np.minimum(_resaved(*thumbnails[pairs[bare].T]), UNLIKE)
@@ -60,8 +61,7 @@ class Comparer:
         side = max(side for side in CLOSER if side <= shorter)
         (first, face), (second, other_face) = (self._view(row, side) for row in pair.tolist())
         if face is not None and other_face is not None:
-            faces = np.stack([face, other_face])
-            return _edited(faces[:, None], harmonics(faces)[:, None])[0]
+            return _edited(np.stack([face, other_face])[:, None])[0]
         return judged(first[None], second[None], own[None])
 
     def _read_view(self, row: int, side: int) -> tuple[Grey, Grey | None]:
@@ -69,10 +69,11 @@ class Comparer:
         return thumbnail(picture, side), None if eyes is None else face_thumbnail(picture, eyes)
 
 
-def _edited(thumbnails: Grey, terms: Array) -> tuple[Array, Floats]:
+def _edited(thumbnails: Grey, terms: Array | None = None) -> tuple[Array, Floats]:
     """The verdicts and maps of pairs, from (2, n, ...) thumbnails and their harmonics."""
     first, second = thumbnails
-    maps, alike = overlay(first, second, first_guesses(*terms))
+    guesses = first_guesses(*(map(harmonics, thumbnails) if terms is None else terms))
+    maps, alike = overlay(first, second, guesses)
     found = verdicts(len(first))
     found[alike] = judged(first[alike], second[alike], maps[alike])
     return found, maps

@@ -34,7 +34,9 @@ def lines_of(text: str) -> Iterator[str]:
 def delimited_rows(text: str, name: str) -> Iterator[Row]:
     """The rows that are not empty, with their cells stripped."""
     csv.field_size_limit(MAX_FILE_BYTES)  # a cell may hold a whole face
-    lines = ("" if _FENCE.fullmatch(line) else line for line in lines_of(text))
+    lines = lines_of(text)
+    if "```" in text:
+        lines = ("" if _FENCE.fullmatch(line) else line for line in lines)
     if declared := _SEPARATOR_LINE.match(text):
         return _rows(chain([""], islice(lines, 1, None)), declared[1], name)
     sample = list(islice(filter(str.strip, lines_of(text)), SAMPLE_ROWS))
@@ -95,9 +97,8 @@ def _split(line: str, more: Iterator[str], separator: str) -> tuple[list[str], i
     if '"' not in line:  # several times faster than the csv module
         if separator == " ":
             return line.split(), 1
-        cells = line.rstrip("\r\n").split(separator)
-        is_bare = len(line.split(None, 1)) == 1 and not line[0].isspace()
-        return [*cells[:-1], cells[-1].strip()] if is_bare else list(map(str.strip, cells)), 1
+        cells = (bare := line.rstrip("\r\n")).split(separator)
+        return cells if bare.split(None, 1) == [bare] else list(map(str.strip, cells)), 1
     taken = [line.strip() + "\n" if separator == " " else line]
 
     def recorded() -> Iterator[str]:

@@ -17,6 +17,7 @@ from facebench.errors import InputError, listing
 from facebench.system import common_folder, path_from, slashed
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
+_PLAIN = re.compile(r"\w[\w .()+-]*(/\w[\w .()+-]*)*")  # relative, with nothing to resolve
 _FOLDER_WORDS = {"images", "image", "img", "imgs", "faces", "photos", "set", "data"}
 
 
@@ -125,7 +126,17 @@ def files_beside(table: Path, cells: list[str]) -> list[File]:
             place = posixpath.join(place, names[0])
         return place
 
+    @cache
+    def plain_files(folder: str) -> set[str]:
+        """One listing costs far less than asking after each of a folder's files."""
+        with suppress(OSError, ValueError), os.scandir(f"{base}/{folder}") as listed:
+            return {entry.name for entry in listed if entry.is_file()}
+        return set()
+
     def locate(cell: str) -> File:
+        folder, _, name = cell.rpartition("/")
+        if _PLAIN.fullmatch(cell) and ".." not in base and name in plain_files(folder):
+            return disk_file(f"{base}/{cell}", cell)
         path = posixpath.normpath(clean_path(cell))
         place = _joined(base, os.path.expanduser(path))  # noqa: PTH111
         if not os.path.isfile(place):  # noqa: PTH113

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, repeat, zip_longest
 from pathlib import Path
 
 import pandas as pd
@@ -162,15 +162,19 @@ def _is_prose(header: Cells, sample: list[Cells]) -> bool:
 
 
 def _frame(header: Cells, body: list[Row]) -> pd.DataFrame:
-    written = zip_longest(header, *(cells for _, cells in body), fillvalue="")
-    columns = {name: _meant(cells) for name, *cells in islice(written, len(header)) if name}
+    written = chain(
+        zip_longest(*(cells for _, cells in body), fillvalue=""), repeat([""] * len(body))
+    )
+    columns = {name: _meant(cells) for name, cells in zip(header, written, strict=False) if name}
     table = pd.DataFrame(columns, index=[line for line, _ in body])
     return table.rename(columns={_file_column(columns): "path"})
 
 
-def _meant(cells: Cells) -> Cells:
-    meant = {c: "" if c in _FAILED_FORMULAS else from_spreadsheet_text(c) for c in set(cells)}
-    return list(map(meant.__getitem__, cells))
+def _meant(cells: Sequence[str]) -> Cells:
+    joined = "".join(cells)
+    if "#" not in joined and "'" not in joined:
+        return list(cells)
+    return ["" if cell in _FAILED_FORMULAS else from_spreadsheet_text(cell) for cell in cells]
 
 
 def _file_column(columns: dict[str, Cells]) -> str | None:

@@ -23,13 +23,15 @@ _WHOLE_NUMBER = re.compile(r"\+?(-?)0*(\d+)(?:[.,]0{1,2})?")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _FULL_STOP = re.compile(r"(?<=[^\W\d])\.\Z")
 _POINT_ZERO = re.compile(r"(?<=\d)\.0\Z")
-_DIGITS = re.compile(r"[0-9]+")
+_DIGITS = re.compile(r"([0-9]+)")
 _SEPARATORS = re.compile(r"[ _-]+")
 
 
 def tidy(text: str) -> str:
     """The text with composed accents and without stray or invisible spaces."""
-    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
+    return " ".join(text.split())
 
 
 def column_name(text: str) -> str:
@@ -39,7 +41,8 @@ def column_name(text: str) -> str:
 
 def folded(text: str) -> str:
     """What all the spellings of one value share."""
-    return _FULL_STOP.sub("", tidy(text).translate(_FULL_WIDTH).casefold())
+    text = (tidy(text) if text.isascii() else tidy(text).translate(_FULL_WIDTH)).casefold()
+    return _FULL_STOP.sub("", text) if text.endswith(".") else text
 
 
 def as_number(text: str) -> str:
@@ -50,7 +53,10 @@ def as_number(text: str) -> str:
 
 def natural_key(text: str) -> tuple[str, str]:
     """Sorts s2 before s10, whatever the letter case."""
-    return _DIGITS.sub(lambda digits: digits[0].zfill(20), text.casefold()), text
+    pieces = _DIGITS.split(text.casefold())
+    for at in range(1, len(pieces), 2):
+        pieces[at] = pieces[at].zfill(20)
+    return "".join(pieces), text
 
 
 def cell_text(cell: object) -> str:
@@ -68,12 +74,16 @@ def counted(column: "pd.Series[str]", most: int = 5) -> str:
 def unify(cells: Iterable[str]) -> list[str]:
     """The cells with each value spelt one way: its commonest, or lower case in a tie."""
     cells = list(cells)
-    tidied = {cell: tidy(cell) for cell in set(cells)}
-    counts = Counter(tidied[cell] for cell in cells)
+    written, counts = Counter(cells), Counter[str]()
+    tidied = {cell: tidy(cell) for cell in written}
+    for cell, times in written.items():
+        counts[tidied[cell]] += times
+    value = {text: _POINT_ZERO.sub("", folded(text)) for text in counts}
+    if len(set(value.values())) == len(written) and counts.keys() == written.keys():
+        return cells
     ranked = sorted(counts, key=lambda text: (counts[text], text.isascii(), -len(text), text))
-    value = {text: _POINT_ZERO.sub("", folded(text)) for text in ranked}
     best = {value[text]: text for text in ranked}
-    return [best[value[tidied[cell]]] for cell in cells]
+    return list(map({cell: best[value[tidied[cell]]] for cell in written}.__getitem__, cells))
 
 
 def unified(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,8 +1,9 @@
 """The spellings of one person's name, which need no look at the faces."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 import pandas as pd
 
@@ -14,12 +15,16 @@ _WORD = re.compile(r"\A-\d+\Z|\d+|[^\W\d_]+|[^\w\s.,-]")
 
 def one_spelling(table: pd.DataFrame) -> pd.DataFrame:
     """The table with each `subject` under one name: 7 is 007, and Ann_Lee is `ann lee`."""
-    counts = table["subject"].value_counts()
-    ranked = sorted(counts.index, key=lambda name: (counts[name], len(name), name))
-    usual = {spelling_key(name): name for name in ranked}
-    return table.assign(subject=table["subject"].map({n: usual[spelling_key(n)] for n in ranked}))
+    counts = Counter(names := table["subject"].tolist())
+    keys = {name: spelling_key(name) for name in counts}
+    if len(set(keys.values())) == len(keys):
+        return table
+    ranked = sorted(counts, key=lambda name: (counts[name], len(name), name))
+    usual = {keys[name]: name for name in ranked}
+    return table.assign(subject=[usual[keys[name]] for name in names])
 
 
+@lru_cache(maxsize=2**16)
 def spelling_key(name: str) -> tuple[str, ...]:
     """What all the spellings of one name share: its words and numbers."""
     words = _WORD.findall(as_number(name))
