@@ -133,11 +133,13 @@ def hog_descriptors(
 def l2_hys(blocks: Floats) -> Floats:
     """Scale the last axis to length 1, clip it at 0.2, and scale it again."""
 
-    def unit(vectors: Floats) -> Floats:
+    def lengths(vectors: Floats) -> Floats:
         squares = np.einsum("...i,...i->...", vectors, vectors)[..., None]
-        return np.asarray(vectors / np.sqrt(squares + _HOG_EPSILON**2))
+        return np.asarray(np.sqrt(squares + _HOG_EPSILON**2))
 
-    return unit(np.minimum(unit(blocks), _HOG_CLIP))
+    clipped: Floats = blocks / lengths(blocks)
+    np.minimum(clipped, _HOG_CLIP, out=clipped)
+    return np.divide(clipped, lengths(clipped), out=clipped)
 
 
 def gabor_maps(

@@ -5,6 +5,8 @@ from typing import Annotated, Self
 import numpy as np
 from annotated_types import Ge, Le
 
+from facebench.colour import in_grey
+from facebench.cores import in_parallel, slices
 from facebench.estimators.base import Estimator
 from facebench.methods.stack import as_stack
 from facebench.traits import Traits
@@ -39,21 +41,27 @@ class PerImage(Estimator):
     def transform(self, X: Array) -> Floats:
         """Single-precision features (n, d) of X (n, pixels)."""
         X = self._input(X, (np.float32,))
-        step = max(BATCH_PIXELS // X.shape[1], 1)
-        for start in range(0, len(X), step):
-            batch = as_stack(X[start : start + step], self.image_shape, self.sees_colour)
-            part = self.describe(batch)
-            if self.mirror:
-                part = (part + self.describe(batch[:, :, ::-1])) / 2
-            if start == 0:
-                features = np.empty((len(X), part.shape[1]), np.float32)
-            features[start : start + step] = part
+        images = as_stack(X, self.image_shape, colour=True)
+        first, *batches = slices(len(X), BATCH_PIXELS // X.shape[1])
+        leading = self._features(images[first])
+        features = np.empty((len(X), leading.shape[1]), np.float32)
+        features[first] = leading
+        in_parallel(lambda rows: np.copyto(features[rows], self._features(images[rows])), batches)
         return features
+
+    def n_features(self, shape: ImageShape) -> int:
+        """How many it gives for an image of this shape. It need not have been fitted."""
+        return self._features(np.zeros((1, *shape), np.float32)).shape[1]
+
+    def _features(self, images: Floats) -> Floats:
+        images = images if self.sees_colour else in_grey(images)
+        features = self.describe(images)
+        return (features + self.describe(images[:, :, ::-1])) / 2 if self.mirror else features
 
     @property
     def _n_features_out(self) -> int:
         blank = np.zeros((1, self.n_features_in_), np.float32)
-        return len(self.describe(as_stack(blank, self.image_shape, self.sees_colour))[0])
+        return self.n_features(as_stack(blank, self.image_shape, colour=True).shape[1:])
 
 
 def grid_of(images: Floats, cells: int, least: int = 1) -> Shape:
