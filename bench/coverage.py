@@ -2,7 +2,7 @@
 
 A seeded simulation. Each study draws new people, with eight generated features an image, and puts
 them through facebench's own folds, PCA and classifiers. Further studies are drawn from the FEI
-faces. docs/intervals.md reports the output.
+faces. docs/statistics.md reports the output.
 """
 
 import argparse

@@ -1,7 +1,7 @@
 # Identity on Extended Yale B under lighting that training never saw, with no pretrained network.
 #
 # The settings were chosen on subsets 2 and 3 and on side lighting simulated from them, never on
-# subsets 4 and 5; docs/baselines.md says how.
+# subsets 4 and 5; docs/methods.md says how.
 dataset: {name: yaleb, size: 126x144}
 label: subject
 

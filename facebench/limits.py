@@ -1,4 +1,4 @@
-"""Sizes past which input is refused. docs/configs.md states them; keep the two in step."""
+"""Sizes past which input is refused. docs/limits.md states them; keep the two in step."""
 
 MAX_CONFIG_BYTES = 200_000
 MAX_CONFIG_DEPTH = 20

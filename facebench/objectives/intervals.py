@@ -1,4 +1,4 @@
-"""95% intervals whose unit is the person. docs/intervals.md explains them."""
+"""95% intervals whose unit is the person. docs/statistics.md explains them."""
 
 import numpy as np
 from scipy.special import stdtrit

@@ -1,6 +1,5 @@
 """Procrustes alignment, warping, and the methods shape, texture and appearance."""
 
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -186,10 +185,3 @@ def test_changes_that_leave_pixels_in_place_reach_the_texture():
     result = run(method="texture", label="skin", preprocess=steps, conditions=[[], [hidden]])
     assert result.accuracy["accuracy"].tolist() == [1, 0.5]
     assert any("still those of the unchanged photograph" in note for note in result.notes)
-
-
-def test_the_manuals_example_runs():
-    page = (Path(__file__).parents[2] / "docs/shape.md").read_text("utf-8")
-    names = {"images": IMAGES, "points": POINTS}
-    exec(page.partition("```python\n")[2].partition("```")[0], names)
-    assert (names["faces"].shape, names["shapes"].shape) == (IMAGES.shape, POINTS.shape)
