@@ -29,20 +29,28 @@ def confounds(
     others = [name for name in table.columns if name not in {"path", label, *people}]
     unit = codes(table[default_group(table, label) or "path"])
     y = codes(table[label])
+    cube = (len(y),) * 3
     for name, column in [*table[others].items(), *origins.items()]:
         # A person's photographs are one piece of evidence, however many there are.
-        _, classes, values = np.unique(np.c_[unit, y, codes(column)], axis=0).T
+        rows = np.unique(np.ravel_multi_index((unit, y, codes(column)), cube))
+        _, classes, values = np.unravel_index(rows, cube)
         if not 0 < values.max() < len(values) - 1:
             continue
-        rng = np.random.default_rng(0)
         rate = guessing_rate(values, classes)
+        if not _gains(rate, np.bincount(classes).max() / len(classes)):  # no shuffle scores less
+            continue
+        rng = np.random.default_rng(0)
         shuffled = [guessing_rate(values, rng.permutation(classes)) for _ in range(SHUFFLES)]
         chance = float(np.mean(shuffled))
-        if rate > max(shuffled) and rate - chance >= LEAST_GAIN * (1 - chance):
+        if rate > max(shuffled) and _gains(rate, chance):
             yield (
                 f"{label} is confounded with {name}: that alone guesses {rate:.0%} of the labels, "
                 f"against {chance:.0%} by chance. {remedy}"
             )
+
+
+def _gains(rate: float, chance: float) -> bool:
+    return rate - chance >= LEAST_GAIN * (1 - chance)
 
 
 def guessing_rate(values: Ints, classes: Ints) -> float:

@@ -17,7 +17,9 @@ def origins(found: Catalogue, label: str, progress: Progress) -> pd.DataFrame:
     """A row for each of the catalogue's."""
     table, rows = found.table, []
     people = table.get("subject", table[label])
-    for path, *names in zip(table["path"], table[label], people, strict=True):
+    for path, *names in zip(
+        *(c.tolist() for c in (table["path"], table[label], people)), strict=True
+    ):
         kind = size = "unreadable"
         with suppress(InputError):  # loading lists every such file
             if header := measure(found.files[path].read()):
@@ -33,6 +35,6 @@ def origins(found: Catalogue, label: str, progress: Progress) -> pd.DataFrame:
 
 def _source_folder(path: str, names: list[str]) -> str:
     """The folders, less those named after the class or the person: they are only a filing."""
-    own = set(map(folded, names))
-    folders = map(folded, path.split("/")[:-1])
+    folders = list(map(folded, path.split("/")[:-1]))
+    own = set(map(folded, names)) if folders else set()
     return "/".join(name for name in folders if not own & {name, *re.split(r"[ _-]", name)})

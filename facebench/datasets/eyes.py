@@ -65,7 +65,8 @@ def eyes_by_path(
     keys = match_paths(source, [path for path, _ in rows], files)
     eyes: dict[str, Floats | None] = {}
     for key, (_, points) in zip(keys, rows, strict=True):
-        if key and str(eyes.setdefault(key, points)) != str(points):
+        first = eyes.setdefault(key, points) if key else points
+        if first is not points and str(first) != str(points):
             raise InputError(f"{source}: two rows give different eyes for {key}. Keep one of them.")
     if missing := [path for path in needed if path not in eyes]:
         raise InputError(

@@ -152,11 +152,12 @@ def _check_counts(source: object, names: Sequence[str], each: Sequence[Floats]) 
 def _check_places(
     source: object, names: Sequence[str], points: Floats, shapes: Sequence[Shape]
 ) -> None:
-    off = []
-    for name, own, (height, width) in zip(names, points, shapes, strict=True):
-        shares = (own + 0.5) / (width, height)
-        if len(strays := own[~(np.abs(shares - 0.5) <= 0.5 + OVERHANG).all(axis=1)]):
-            off.append(f"{name} ({strays[0, 0]:g}, {strays[0, 1]:g} in {width}x{height})")
+    sizes = np.array(shapes)[:, None, ::-1]
+    strays = ~(np.abs((points + 0.5) / sizes - 0.5) <= 0.5 + OVERHANG).all(axis=2)
+    off = [
+        "{} ({:g}, {:g} in {}x{})".format(names[row], *points[row, strays[row]][0], *sizes[row, 0])
+        for row in np.flatnonzero(strays.any(axis=1))
+    ]
     remedy = "Give x and y in pixels of the upright, full-size image."
     if off:
         raise InputError(

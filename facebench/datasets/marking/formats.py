@@ -22,6 +22,7 @@ _COUNT = re.compile(r"(?:n_points\s*:\s*)?(\d{1,9})", re.IGNORECASE)
 _FRAMING = re.compile(r"[{}]|(?://|#).*|[a-z_]+\s*:.*", re.IGNORECASE)
 _BETWEEN = re.compile(r"\s*[;,]?\s+|;")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,2})?")
+_PLAIN_NUMBERS = re.compile(r"(?:-?\d++(?:\.\d++)?+\n)*+", re.ASCII)  # a whole table at one go
 _THOUSANDS = re.compile(r"(?<=\d)( (?=\d{3}\b)|,(?=\d{3}\.)|\.(?=\d{3},))")
 _AMBIGUOUS = re.compile(r"[1-9],\d{3}")
 _NUMBERED = re.compile(r"([xy])[\W_]*(\d+)")  # x1, x_1
@@ -67,12 +68,16 @@ def read_point_table(source: Path) -> list[tuple[str, Floats]]:
     ):
         raise InputError(f"{source}: each point needs an x and a y, and {listing(lone)} is alone.")
     table = table[(table[columns] != "").any(axis=1)]  # no landmarks are missing landmarks
-    values = np.array(
-        [
-            [_number(cell, f"{source}, line {line} ({path})") for cell in cells]
-            for line, path, *cells in table[["path", *columns]].itertuples(name=None)
+    cells = table[columns].to_numpy().ravel().tolist()
+    if not _PLAIN_NUMBERS.fullmatch(joined := "\n".join([*cells, ""])) or (
+        joined.count("\n") != len(cells)
+    ):
+        cells = [
+            _number(cell, f"{source}, line {line} ({path})")
+            for line, path, *row in table[["path", *columns]].itertuples(name=None)
+            for cell in row
         ]
-    ).reshape(len(table), len(pairs), 2)
+    values = np.array(cells, float).reshape(len(table), len(pairs), 2)
     if pairs != [("x", "y")]:
         return list(zip(table["path"], values, strict=True))
     return _gathered(source, table, values[:, 0])
