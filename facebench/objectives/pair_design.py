@@ -10,6 +10,7 @@ from facebench.folds import Splits
 from facebench.objectives import pair_splits
 from facebench.objectives.pair_distances import Pairs
 from facebench.objectives.pair_readout import TAR, far_of, has_enough
+from facebench.objectives.pair_thresholds import Thresholds
 from facebench.types import Ints
 
 FEW_PEOPLE = 10
@@ -29,9 +30,9 @@ class PairDesign:
         return [pair_splits.tested(self.splits, split, self.every) for split in each]
 
     @cached_property
-    def setters(self) -> list[tuple[Ints, Pairs]]:
+    def thresholds(self) -> list[Thresholds]:
         each = range(len(self.splits.test))
-        return [pair_splits.setters(self.splits, split, self.every) for split in each]
+        return [pair_splits.thresholds(self.splits, split, self.every) for split in each]
 
     @cached_property
     def n_pairs(self) -> int:
@@ -44,7 +45,9 @@ class PairDesign:
         def is_possible(name: str) -> bool:
             if name.startswith(TAR):
                 return all(has_enough(each, far_of(name)) for each in self.pairs)
-            return name != "pair_accuracy" or all(all(each.counts()) for _, each in self.setters)
+            return name != "pair_accuracy" or all(
+                all(each.trained.pairs.counts()) for each in self.thresholds
+            )
 
         return tuple(filter(is_possible, self.wanted))
 

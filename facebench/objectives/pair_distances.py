@@ -19,8 +19,9 @@ KEPT_DISTANCES = 2**27  # 512 MB. Past this they are computed again for each pas
 class Distance:
     """What verification has in place of a classifier. It holds the training images' features."""
 
-    def __init__(self, distance: str = "euclidean") -> None:
+    def __init__(self, distance: str = "euclidean", has_learnt: bool = False) -> None:
         self.distance = distance
+        self.has_learnt = has_learnt  # whether training images shaped it, or the features
 
     def fit(self, X: Array, y: Array) -> Self:
         self._whiten = Whitening(X) if self.distance == "mahalanobis" else None
@@ -60,6 +61,10 @@ class Block(NamedTuple):
     first: Ints
     second: Ints
 
+    def where(self, kept: Mask) -> "Block":
+        """Some pairs of a block that lists them."""
+        return Block(self.distances[kept], self.first[kept], self.second[kept])
+
     def credit(self, sums: Floats, values: Array) -> None:
         """Add each pair's value to the sums of both its images."""
         if values.ndim == 1:
@@ -77,6 +82,12 @@ class Scored(NamedTuple):
     size: int
     genuine: Block
     impostors: Callable[[], Iterator[Block]]
+    opponents: Ints  # (size,) how many impostor pairs each image is in
+
+    @classmethod
+    def listed(cls, size: int, genuine: Block, impostors: Block) -> Self:
+        opponents = np.bincount(np.r_[impostors.first, impostors.second], minlength=size)
+        return cls(size, genuine, lambda: iter([impostors]), opponents)
 
 
 @dataclass(frozen=True)
@@ -117,6 +128,12 @@ class Pairs:
             return genuine, len(self.listed) - genuine
         return genuine, int((len(self.people) - _alike(self.photographs)).sum()) // 2 - genuine
 
+    @property
+    def weight(self) -> float:
+        """Of matching pairs in an accuracy. Of all pairs they are so few that they count half."""
+        genuine, impostors = self.counts()
+        return 0.5 if self.listed is None else genuine / (genuine + impostors)
+
     def match(self, first: Ints, second: Ints) -> Mask:
         return np.asarray(self.people[first] == self.people[second])
 
@@ -129,9 +146,8 @@ class Pairs:
         for start in range(0, len(found), LISTED_AT_ONCE):
             some = slice(start, start + LISTED_AT_ONCE)
             found[some] = distance.to(references[first[some]])(probes[second[some]]).diagonal()
-        same = self.match(first, second)
-        genuine, impostors = (Block(found[of], first[of], second[of]) for of in (same, ~same))
-        return Scored(len(self.people), genuine, lambda: iter([impostors]))
+        every, same = Block(found, first, second), self.match(first, second)
+        return Scored.listed(len(self.people), every.where(same), every.where(~same))
 
     def spelt_out(self, both_ways: bool) -> Ints:
         """Every pair (pairs, 2) in the order of `scored`: the matching ones, then the impostors."""
@@ -163,7 +179,10 @@ class Pairs:
             matching.append(genuine)
             kept += [impostors] * fits
         genuine = Block(*map(np.concatenate, zip(*matching, strict=True)))
-        return Scored(size, genuine, lambda: iter(kept) if fits else (b for _, b in blocks()))
+        opponents = (size - _alike(self.photographs) - self.genuine_of_each()) * (1 + both_ways)
+        return Scored(
+            size, genuine, lambda: iter(kept) if fits else (b for _, b in blocks()), opponents
+        )
 
     def _strips(self, both_ways: bool) -> Iterator[tuple[Ints, Ints]]:
         images = np.arange(len(self.people), dtype=np.int32)

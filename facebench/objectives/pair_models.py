@@ -28,9 +28,7 @@ def check(model: "Model", splits: Splits) -> None:
             f"verification scores a pair by its distance, so it has no use for {classifier}. "
             "Remove classifier, or choose the distance: {name: nearest, distance: cosine}."
         )
-    learner = "mahalanobis" if classifier.params.get("distance") == "mahalanobis" else None
-    learner = learner if method.traits.per_image else method.name
-    if learner and splits.train.sum(axis=1).min() < 2:
+    if (learner := _learner(model)) and splits.train.sum(axis=1).min() < 2:
         remedy = "folds: {k: 5}" if splits.pairs is None else "folds in the list, or more people"
         raise method.place.error(
             f"{learner} learns from images, and with '{splits.name}' none are left to train. "
@@ -41,9 +39,17 @@ def check(model: "Model", splits: Splits) -> None:
 def sized(model: "Model", n_images: int, shape: tuple[int, ...], where: str) -> "Model":
     """With a Distance in the place of `nearest`, and round counts unless others were asked for."""
     nearest = _classifier(model)
-    params = {"distance": nearest.params.get("distance") or "euclidean"}
+    distance = nearest.params.get("distance") or "euclidean"
+    params = {"distance": distance, "has_learnt": bool(_learner(model))}
     model = replace(model, classifier=replace(nearest, target=Distance, params=params))
     return model.sized(n_images, shape, where).thinned(ROUND_COUNTS)
+
+
+def _learner(model: "Model") -> str | None:
+    """The name of what learns from training images, if anything does."""
+    if not model.method.traits.per_image:
+        return model.method.name
+    return "mahalanobis" if _classifier(model).params.get("distance") == "mahalanobis" else None
 
 
 def _classifier(model: "Model") -> "Component":

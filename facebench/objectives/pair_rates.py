@@ -4,13 +4,13 @@ The ROC turns only at a matching pair's distance, so impostors, which are many, 
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from facebench.objectives.class_measures import ROC
 from facebench.objectives.pair_distances import Block, Scored
-from facebench.types import Array, Floats
+from facebench.types import Array, Floats, Ints, Mask
 
 PLACEMENT_BINS = 2**16
 # The false accepts at which a split's ROC is kept, and the shares at which its distances are.
@@ -69,8 +69,7 @@ class Rates:
 
     def errors(self, threshold: float) -> tuple[Floats, Floats]:
         """The false match rate and the false non-match rate."""
-        accepts = self._of_impostors(partial(np.greater_equal, np.float32(threshold)))
-        return accepts, self._of_genuine(self.scored.genuine.distances > np.float32(threshold))
+        return self._errors(lambda block: block.distances <= np.float32(threshold))
 
     def eer(self) -> Floats:
         rate = self.roc.equal_error_rate
@@ -90,8 +89,18 @@ class Rates:
         lost = self._of_genuine(genuine) + self._of_impostors(self._farther_genuine())
         return _about(1 - float(genuine.mean()), -lost)
 
-    def accuracy(self, threshold: float, genuine_weight: float) -> Floats:
-        accepts, rejects = self.errors(threshold)
+    def accuracy(self, thresholds: Floats, parts: Ints, genuine_weight: float) -> Floats:
+        """`thresholds` has one for each two of the images' `parts`, or is (1, 1) for all."""
+
+        def accepted(block: Block) -> Mask:
+            distances, first, second = block
+            if thresholds.size == 1:
+                return distances <= thresholds.item()
+            if distances.ndim == 1:
+                return distances <= thresholds[parts[first], parts[second]]
+            return distances <= thresholds.take(parts[first], axis=1).take(parts[second], axis=0)
+
+        accepts, rejects = self._errors(accepted)
         return np.asarray(1 - genuine_weight * rejects - (1 - genuine_weight) * accepts)
 
     def curves(self) -> dict[str, Array]:
@@ -102,13 +111,16 @@ class Rates:
         quantiles = [np.interp(SHARES, np.linspace(0, 1, len(k)), np.sort(k)) for k in kinds]
         return {"roc": tar.astype(np.float32), "quantiles": np.array(quantiles, np.float32)}
 
+    def _errors(self, accepted: Callable[[Block], Mask]) -> tuple[Floats, Floats]:
+        return self._of_impostors(accepted), self._of_genuine(~accepted(self.scored.genuine))
+
     def _slope(self, far: float) -> float:
         """Of the ROC, as a power law from a third of this rate to three times it."""
         far = max(far, 1 / self.n_impostors)
         ends = np.array([far / 3, min(3 * far, (1 + far) / 2)])
         return float(np.ptp(np.interp(ends, *self.roc)) / np.ptp(np.log(ends)) / far)
 
-    def _farther_genuine(self) -> Callable[[Floats], Floats]:
+    def _farther_genuine(self) -> Callable[[Block], Floats]:
         """The share of matching pairs that are farther than each distance, from a fine table.
 
         Only influences use it. Floats that are not negative sort as their bits do.
@@ -116,11 +128,11 @@ class Rates:
         bits = self.thresholds.view(np.int32).astype(np.int64)
         bins = min(PLACEMENT_BINS, self.n_impostors + 256)
         shift = int((bits[-1] - bits[0]) // bins).bit_length()
-        start = (bits[0] >> shift) - 1
+        start = int(bits[0] >> shift) - 1
         edges = np.arange(start, (bits[-1] >> shift) + 3) << shift
         farther = 1 - np.r_[0, self.true_accepts][bits.searchsorted(edges)]
         table = ((farther[:-1] + farther[1:]) / 2).astype(np.float32)
-        return lambda found: table.take((found.view(np.int32) >> shift) - start, mode="clip")
+        return lambda b: table.take((b.distances.view(np.int32) >> shift) - start, mode="clip")
 
     def _of_genuine(self, values: Array) -> Floats:
         # Both images are one person's, so each takes half.
@@ -128,21 +140,13 @@ class Rates:
         self.scored.genuine.credit(sums, (values - rate) / 2)
         return np.asarray(rate + sums * len(sums) / self.n_genuine)
 
-    def _of_impostors(self, value: Callable[[Floats], Array]) -> Floats:
-        sums = self._sums(value)
-        rate = sums.sum() / 2 / self.n_impostors
-        return np.asarray(rate + (sums - rate * self._opponents) * len(sums) / self.n_impostors)
-
-    @cached_property
-    def _opponents(self) -> Floats:
-        return self._sums(np.isfinite)
-
-    def _sums(self, value: Callable[[Floats], Array]) -> Floats:
+    def _of_impostors(self, value: Callable[[Block], Array]) -> Floats:
         sums = np.zeros(self.scored.size)
         for block in self.scored.impostors():
             for piece in _pieces(block):
-                piece.credit(sums, value(piece.distances))
-        return sums
+                piece.credit(sums, value(piece))
+        rate, opponents = sums.sum() / 2 / self.n_impostors, self.scored.opponents
+        return np.asarray(rate + (sums - rate * opponents) * len(sums) / self.n_impostors)
 
 
 def _pieces(block: Block, rows: int = 256) -> Sequence[Block]:

@@ -8,6 +8,7 @@ import numpy as np
 from facebench.decisions import Summary
 from facebench.objectives.pair_distances import Distance, Pairs
 from facebench.objectives.pair_rates import Rates
+from facebench.objectives.pair_thresholds import Thresholds
 from facebench.types import Array, Floats, Ints
 
 TAR = "tar@"
@@ -27,9 +28,7 @@ class PairReadout:
     measures: tuple[str, ...]
     pairs: Pairs
     groupings: tuple[Ints, ...]  # each test image's group
-    # The training images that set `pair_accuracy`'s threshold, and their pairs.
-    setters: Ints
-    setting_pairs: Pairs
+    thresholds: Thresholds | None  # None unless pair_accuracy is measured
     keeps_pairs: bool
 
     def answers(
@@ -39,7 +38,8 @@ class PairReadout:
         X = estimator.prepared(X)
         references, probes = X[:size], X[size:] if len(X) > size else None
         whole = Rates(scored := self.pairs.scored(estimator, references, probes))
-        thresholds = whole.equal_threshold, self._threshold(estimator)
+        learnt = self.thresholds.of(estimator, references) if self.thresholds else None
+        thresholds = whole.equal_threshold, learnt
         fields = [(name, float) for name in self.measures]
         found = np.full((size, 1 + len(self.groupings)), np.nan, fields)
         self._fill(found[:, 0], slice(None), whole, self.pairs, *thresholds)
@@ -55,13 +55,6 @@ class PairReadout:
             summary |= {"genuine": kept[0], "impostors": np.concatenate(kept[1:])}
         return found, np.empty((size, 0), np.float32), summary
 
-    def _threshold(self, distance: Distance) -> float:
-        if "pair_accuracy" not in self.measures:
-            return np.nan
-        features = distance.prepared(distance.trained_[self.setters])
-        rates = Rates(self.setting_pairs.scored(distance, features, None))
-        return rates.best_threshold(_genuine_weight(self.setting_pairs))
-
     def _fill(
         self,
         found: Array,
@@ -69,14 +62,15 @@ class PairReadout:
         rates: Rates,
         pairs: Pairs,
         shared: float,
-        learnt: float,
+        learnt: Floats | None,
     ) -> None:
         found["eer"][images], found["auc"][images] = rates.eer(), rates.auc()
         for name in self.measures:
             if name.startswith(TAR) and has_enough(pairs, far := far_of(name)):
                 found[name][images] = rates.tar(far)
-        if "pair_accuracy" in self.measures:
-            found["pair_accuracy"][images] = rates.accuracy(learnt, _genuine_weight(pairs))
+        if self.thresholds and learnt is not None:
+            parts = self.thresholds.parts[images]
+            found["pair_accuracy"][images] = rates.accuracy(learnt, parts, pairs.weight)
         if "fmr" in self.measures:
             found["fmr"][images], found["fnmr"][images] = rates.errors(shared)
 
@@ -88,9 +82,3 @@ def far_of(measure: str) -> float:
 def has_enough(pairs: Pairs, far: float) -> bool:
     """Whether this rate allows even one false accept."""
     return far * pairs.counts()[1] >= 1 - 1e-9
-
-
-def _genuine_weight(pairs: Pairs) -> float:
-    """Of all pairs nearly all are impostors, so there the two kinds count equally."""
-    genuine, impostors = pairs.counts()
-    return 0.5 if pairs.listed is None else genuine / (genuine + impostors)

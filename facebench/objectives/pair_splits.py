@@ -1,5 +1,6 @@
 """Splits for verification, in which nobody who is tested also trains."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,8 @@ from facebench.errors import InputError, listing
 from facebench.folds import Splits
 from facebench.objectives.pair_distances import Pairs
 from facebench.objectives.pair_lists import images_of, read_pairs
+from facebench.objectives.pair_thresholds import Setters, Thresholds, parts_of
 from facebench.types import Ints, Mask
-
-MOST_SETTERS = 1000  # training images whose pairs set a threshold
 
 
 def listed(name: str, source: Path, table: pd.DataFrame, every: Pairs) -> Splits:
@@ -74,23 +74,16 @@ def tested(splits: Splits, split: int, every: Pairs) -> Pairs:
     return _trials(splits, every, split).among(np.flatnonzero(splits.test[split]))
 
 
-def setters(splits: Splits, split: int, every: Pairs) -> tuple[Ints, Pairs]:
-    """Which of a split's training images set its threshold, and their pairs.
-
-    Of a list, those are the other folds' pairs.
-    """
-    train = np.flatnonzero(splits.train[split])
+def thresholds(splits: Splits, split: int, every: Pairs) -> Thresholds:
+    """Whose pairs may set a split's thresholds. Of a list's, the training ones are other folds'."""
+    train, own = np.flatnonzero(splits.train[split]), tested(splits, split, every)
+    draw = partial(Setters.drawn, everyone=every.people.max() + 1, seed=splits.seed)
     if splits.pairs is not None and len(splits.test) > 1:
         chosen = np.flatnonzero(splits.test[:, train].any(axis=0))
-        return chosen, _trials(splits, every).among(train[chosen])
-    # Some images each of as many people as possible, and first of those who can match.
-    pairs = Pairs(every.people[train], every.photographs[train])
-    rng = np.random.default_rng(splits.seed)
-    order = rng.permutation(len(train))
-    turn = pd.Series(order).groupby(pairs.people[order]).cumcount().to_numpy()[np.argsort(order)]
-    rank = rng.permutation(every.people.max() + 1)[pairs.people]
-    chosen = np.sort(np.lexsort((rank, turn // 4, pairs.genuine_of_each() == 0))[:MOST_SETTERS])
-    return chosen, pairs.among(chosen)
+        trained = Setters(chosen, _trials(splits, every).among(train[chosen]))
+    else:
+        trained = draw(every.among(train))
+    return Thresholds(trained, draw(own), parts_of(own, splits.seed))
 
 
 def check(splits: Splits, table: pd.DataFrame, every: Pairs) -> None:

@@ -94,4 +94,8 @@ def pair_interval(trials: Trials, totals: Floats) -> tuple[Floats, Floats]:
     rate = rate.clip(0, 1)
     spread = rate * (1 - rate)
     variance *= inflation(trials) * (stdtrit(max(people - 1, 1), 0.975) / Z) ** 2
-    return wilson(rate, (spread + UNSEEN_PEOPLE / people) / (variance + UNSEEN_PEOPLE / people**2))
+    size = (spread + UNSEEN_PEOPLE / people) / (variance + UNSEEN_PEOPLE / people**2)
+    low, high = wilson(rate, size)
+    # A few errors, evenly spread, must not promise more than none at all would.
+    perfect = people / (people + Z**2)
+    return np.minimum(low, perfect), np.maximum(high, 1 - perfect)

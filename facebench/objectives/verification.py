@@ -159,12 +159,13 @@ class Verification(Objective):
 
     def readout(self, splits: Splits, split: int) -> PairReadout:
         design = self._design(splits)
-        pairs, setters = design.pairs[split], design.setters[split]
+        pairs = design.pairs[split]
         if splits.name == INNER:
-            return PairReadout((EER.name, AUC.name), pairs, (), *setters, False)
+            return PairReadout((EER.name, AUC.name), pairs, (), None, False)
         groups = tuple(each[splits.test[split]] for each in self.groupings.values())
         keeps = self.options.get("scores", design.n_pairs <= FEW_PAIRS)
-        return PairReadout(design.measures, pairs, groups, *setters, keeps)
+        thresholds = design.thresholds[split] if PAIR_ACCURACY.name in design.measures else None
+        return PairReadout(design.measures, pairs, groups, thresholds, keeps)
 
     def trials(self, splits: Splits, tested: Mask | None = None) -> Trials:
         trials = PairTrials.of(splits, self.people, self.pairs(splits), tested)

@@ -8,9 +8,12 @@ from scipy.optimize import brentq
 from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score, roc_curve
 
+from facebench.folds import Splits
 from facebench.objectives import pair_distances
 from facebench.objectives.pair_distances import Distance, Pairs
 from facebench.objectives.pair_rates import Rates
+from facebench.objectives.pair_values import pair_interval
+from facebench.objectives.trials import Trials
 
 
 def rates_of(pairs, X, probes=None, distance="euclidean", trained=None):
@@ -55,6 +58,7 @@ def test_all_pairs_less_copies_in_many_strips(monkeypatch, has_ties, is_changed,
     blocks = rates.scored.genuine, *rates.scored.impostors()
     found = np.concatenate([each.distances[np.isfinite(each.distances)] for each in blocks])
     np.testing.assert_allclose(found, cdist(X, probes)[first, second], atol=1e-5)
+    assert rates.scored.opponents.tolist() == np.bincount(np.r_[a[~same], b[~same]]).tolist()
 
 
 @pytest.mark.parametrize("distance", ["euclidean", "cosine", "mahalanobis", "chi_square"])
@@ -86,3 +90,16 @@ def test_a_persons_influence_is_what_leaving_them_out_changes(measure):
     change = [values.mean() - measure(rates_of(pairs.among(i), X[i])).mean() for i in others]
     assert np.corrcoef(influence, change)[0, 1] > 0.9
     assert np.std(influence) == pytest.approx(np.std(change), rel=0.25)
+
+
+@pytest.mark.parametrize("people", [3, 10, 40, 500])
+@pytest.mark.parametrize("unevenness", [0, 0.3, 1])
+def test_neither_end_of_an_interval_falls_as_everyones_rate_rises(people, unevenness):
+    everyone = np.ones((1, people), bool)
+    trials = Trials(Splits("", "none", ~everyone, everyone), np.arange(people), False)
+    rates = np.linspace(0, 1, 501)[:, None]
+    own = rates + rates * (1 - rates) * unevenness * np.linspace(-1, 1, people)
+    low, high = pair_interval(trials, own)
+    assert min(np.diff(low).min(), np.diff(high).min()) > -1e-12
+    assert ((low <= own.mean(axis=1)) & (own.mean(axis=1) <= high)).all()
+    np.testing.assert_allclose(low, 1 - high[::-1], atol=1e-12)

@@ -135,6 +135,36 @@ def test_a_lists_threshold_comes_from_the_other_folds(tmp_path):
     assert len(again.scores()) == len(table)
 
 
+def test_a_method_that_learns_takes_each_threshold_from_other_tested_people():
+    result = run(method=FunctionTransformer(), folds={"k": 2})
+    objective, (splits,) = result.run.objective, result.run.splits.values()
+    accuracies = []
+    for split, test in enumerate(splits.test):
+        parts = objective.readout(splits, split).thresholds.parts
+        assert (pd.Series(parts).groupby(WHO[test]).nunique() == 1).all()
+        a, b = np.triu_indices(test.sum(), 1)
+        distances, same = cdist(X[test], X[test])[a, b], WHO[test][a] == WHO[test][b]
+        right = np.empty(len(a))
+        for pair, own in enumerate(np.c_[parts[a], parts[b]]):
+            others = ~np.isin(parts[a], own) & ~np.isin(parts[b], own)
+            ordered = np.sort(distances[others])
+            cuts = (ordered[1:] + ordered[:-1]) / 2
+            hits = (distances[others] <= cuts[:, None]) == same[others]
+            merit = hits[:, same[others]].mean(axis=1) + hits[:, ~same[others]].mean(axis=1)
+            right[pair] = (distances[pair] <= cuts[merit.round(9).argmax()]) == same[pair]
+        accuracies.append((right[same].mean() + right[~same].mean()) / 2)
+    assert value(result, "pair_accuracy") == pytest.approx(np.mean(accuracies))
+
+
+def test_pair_accuracy_suffers_from_no_overfitting_and_gains_from_no_peeking():
+    images, table = make_faces(people=40, shots=5, shape=(16, 16), noise=45)
+    result = run(images, table, method="fisherfaces", folds={"k": 2})
+    assert value(result, "pair_accuracy") == pytest.approx(1 - value(result, "eer"), abs=0.04)
+    noise = np.random.default_rng(0).integers(256, size=images.shape, dtype=np.uint8)
+    result = run(noise, table, method="fisherfaces", folds={"k": 4, "repeats": 4})
+    assert value(result, "pair_accuracy") == pytest.approx(0.5, abs=0.015)
+
+
 def test_groups_have_their_own_pairs_and_share_a_threshold():
     table = TABLE.assign(site=np.where(WHO[0] == WHO, "alone", "rest"))
     result = run(table=table, folds="none", report_by=["gender", "site"])
