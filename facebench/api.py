@@ -1,7 +1,9 @@
 """facebench from Python: run an experiment, load a stored run, compare runs."""
 
+import gc
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,27 +12,40 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from facebench import pipeline
 from facebench.analysis import compare as comparing
 from facebench.analysis.accuracy import ACCURACY_COLUMNS, accuracy_rows, accuracy_table
 from facebench.analysis.counts import Counts
 from facebench.analysis.groups import gap_table
-from facebench.analysis.measures import Measures
 from facebench.analysis.metrics import CSV_COLUMNS, KEY_COLUMNS, REPORT_BY, By, metrics_table
 from facebench.config.experiment import read_config
 from facebench.datasets.arrays import from_arrays
 from facebench.errors import InputError, listing, suggest
+from facebench.objectives.class_measures import Measures
 from facebench.objectives.trials import Trials
-from facebench.report.run.pair_scores import score_table
 from facebench.report.run.summary import printed_notes
-from facebench.results.format import fold_table, read_run
+from facebench.results.csv_files import fold_table
+from facebench.results.format import read_run
 from facebench.results.model import Run
 from facebench.results.staging import check_replaceable, named_folder
 from facebench.runner.executors import default_jobs
 from facebench.series import Series
 
 PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def _as_the_command() -> Iterator[None]:
+    """With no BLAS threads left spinning beside the jobs, and few passes of the collector."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(thresholds[0] and 500_000)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,6 +108,8 @@ class Result:
 
     def scores(self, **where: object) -> pd.DataFrame:
         """Of verification, a row for each pair with its score, at a method's headline count."""
+        from facebench.report.run.pair_scores import score_table
+
         table = self._scored
         names = table["series"].map(lambda index: str(self.run.series[index].condition))
         series, *_ = self._one(table.assign(condition=names).drop_duplicates("series"), where)
@@ -109,10 +126,10 @@ class Result:
         fit = refit.refit(self.run, method, components, pipeline.Session())
         return scores.score_table(self.run, fit)
 
-    def save(self, folder: PathLike, report: bool = True) -> Path:
+    @_as_the_command()
+    def save(self, folder: PathLike, report: bool = True, jobs: int | None = None) -> Path:
         """Write the run's folder, with figures and report.html unless `report` is false."""
-        # One process: forking is not safe beside the threads that a notebook keeps.
-        pipeline.save(self.run, Path(folder), report, jobs=1)
+        pipeline.save(self.run, Path(folder), report, jobs or default_jobs())
         return Path(folder)
 
     def __repr__(self) -> str:
@@ -158,6 +175,7 @@ class Result:
         return series, row["variant"], trials
 
 
+@_as_the_command()
 def run(
     config: PathLike | Mapping[str, Any],
     images: ArrayLike | None = None,
@@ -214,7 +232,7 @@ def run(
     command = "" if faces else "facebench run config.yaml"
     result = Result(pipeline.evaluate(experiment, session, command, faces))
     if folder:
-        result.save(folder, report)
+        result.save(folder, report, jobs)
     return result
 
 
@@ -223,6 +241,7 @@ def load(folder: PathLike) -> Result:
     return Result(read_run(Path(folder)))
 
 
+@_as_the_command()
 def compare(
     *runs: Result | PathLike,
     baseline: str | None = None,

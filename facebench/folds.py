@@ -105,7 +105,7 @@ def column(table: pd.DataFrame, name: str) -> "pd.Series[str]":
 
 def codes(values: "pd.Series[str]") -> Ints:
     """An integer for each distinct value, in order of first appearance."""
-    return pd.factorize(values)[0]
+    return pd.factorize(np.asarray(values))[0]  # quicker than from the column itself
 
 
 def effective_count(sizes: Ints | Floats) -> float:
@@ -122,8 +122,8 @@ def is_identity(table: pd.DataFrame, label: str) -> bool:
     """Whether the label says who the person is, under whatever column name."""
     if "subject" not in table:
         return False
-    pairs = len(table.drop_duplicates(list({"subject", label})))
-    return bool(pairs == table["subject"].nunique() == table[label].nunique())
+    people, labels = codes(table["subject"]), codes(table[label])
+    return np.array_equal(people, labels)  # both are numbered in order of first appearance
 
 
 def default_group(table: pd.DataFrame, label: str) -> str | None:
@@ -149,21 +149,28 @@ def deal(y: Ints, unit: Ints, k: int, rng: np.random.Generator) -> Ints:
 
     Units go, largest first and otherwise at random, to the fold that has least of their classes.
     """
-    members = np.split(np.argsort(unit, kind="stable"), np.cumsum(np.bincount(unit))[:-1])
+    worth = (1 / np.bincount(y).clip(1)).tolist()
+    cells, counts = np.unique(unit.astype(np.int64) * len(worth) + y, return_counts=True)
+    members = np.bincount(unit)
+    held: list[list[tuple[int, int]]] = [[] for _ in members]  # each class, with its images
+    for cell, count in zip(cells.tolist(), counts.tolist(), strict=True):
+        held[cell // len(worth)].append((cell % len(worth), count))
     order = rng.permutation(len(members))
-    order = order[np.argsort([-len(members[index]) for index in order], kind="stable")]
-    worth = 1 / np.bincount(y).clip(1)
-    load, sizes = np.zeros((len(worth), k)), np.zeros(k)
-    fold = np.empty(len(y), int)
-    for turn, index in enumerate(order):
-        classes = y[members[index]]
-        crowding = (worth[classes] @ load[classes]).round(12)
+    # In plain lists, since each step is too small for NumPy.
+    load, sizes, fold = [[0] * k for _ in worth], [0] * k, np.empty(len(members), int)
+    for turn, index in enumerate(order[np.argsort(-members[order], kind="stable")].tolist()):
+        crowding = [0.0] * k
+        for label, count in held[index]:
+            weight = count * worth[label]
+            crowding = [a + weight * b for a, b in zip(crowding, load[label], strict=True)]
+        least = min(crowding) + 1e-12
+        emptiest = (each for each in range(k) if crowding[each] <= least)
         # The first k units open the k folds, so that none is left empty.
-        chosen = turn if turn < k else np.lexsort((sizes, crowding))[0]
-        fold[members[index]] = chosen
-        np.add.at(load[:, chosen], classes, 1)
-        sizes[chosen] += len(classes)
-    return fold
+        fold[index] = chosen = turn if turn < k else min(emptiest, key=sizes.__getitem__)
+        for label, count in held[index]:
+            load[label][chosen] += count
+            sizes[chosen] += count
+    return fold[unit]
 
 
 def k_fold(

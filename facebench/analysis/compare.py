@@ -181,7 +181,7 @@ def _with_distinct_names(runs: Iterable[Run]) -> list[Run]:
         name, copy = run.name, 1
         while name in named:
             name = f"{run.name} ({(copy := copy + 1)})"
-        named[name] = replace(run, name=name)
+        named[name] = run if name == run.name else replace(run, name=name)
     return list(named.values())
 
 

@@ -1,7 +1,8 @@
 """The one long table: every measure of every result, with its interval."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, Final, Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,9 @@ VALUES_AT_ONCE = 2**21
 By = str | None | Literal[True]
 REPORT_BY: Final = True
 
+# Files, findings and figures all read a run's table, whose intervals are dear.
+_TABLES: WeakKeyDictionary[Run, dict[Hashable, pd.DataFrame]] = WeakKeyDictionary()
+
 
 def metrics_table(
     run: Run, by: By = REPORT_BY, measures: Sequence[Measure] = (), inner: bool = False
@@ -29,6 +33,19 @@ def metrics_table(
     variants; `group`, the value of `by` or ""; `is_total`; and `is_further`, for the groups of
     the run's `also_by`. With `inner`, the rows are those of the variants that look inside a model.
     """
+    known = _TABLES.setdefault(run, {})
+    if (asked := (by, tuple(measures), inner)) not in known:
+        known[asked] = _table(run, *asked)
+    return known[asked].copy()
+
+
+def leading_metrics(run: Run) -> pd.DataFrame:
+    """A long table with at least the leading measure: the whole one, if that is already made."""
+    is_made = (REPORT_BY, (), False) in _TABLES.get(run, ())
+    return metrics_table(run, measures=() if is_made else [run.measure])
+
+
+def _table(run: Run, by: By, measures: Sequence[Measure], inner: bool) -> pd.DataFrame:
     column = run.report_by if by is True else by
     groups = {name: list(_groups(run, name, by)) for name in run.splits}
     blocks = []

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from facebench.analysis.metrics import By, metrics_table
+from facebench.analysis.metrics import By, leading_metrics, metrics_table
 from facebench.analysis.performance import (
     Performance,
     grouped,
@@ -127,6 +127,9 @@ def _column(run: Run, by: By) -> str | None:
 
 
 def _results(run: Run, folds: str, owner: Run, column: str | None) -> list[Performance]:
+    if column == run.report_by and (run is owner or not column):
+        table = leading_metrics(run)
+        return results_of(run, table[table["folds"] == folds])
     part = replace(
         run,
         series=tuple(series for series in run.series if series.folds == folds),

@@ -1,31 +1,63 @@
 """The two output streams, and the progress bar."""
 
+import shutil
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, cached_property
 from threading import Lock
-from typing import TYPE_CHECKING
-
-from rich.console import Console
+from typing import TYPE_CHECKING, TextIO
 
 from facebench.text import printable
 from facebench.types import Progress
 
 if TYPE_CHECKING:
+    import rich.console
     import rich.progress
-
-# Markup is off, so that a class named [red] stays text.
-out = Console(markup=False, highlight=False, emoji=False)
-err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 SECONDS_BEFORE_A_BAR = 1.0
 SECONDS_BETWEEN_LOG_LINES = 10.0
 
 
-def say(text: object = "", console: Console = out, style: str = "") -> None:
+class Stream:
+    """Standard output or error. Only a terminal needs rich, which is slow to import."""
+
+    def __init__(self, is_error: bool = False) -> None:
+        self.is_error = is_error
+
+    @property
+    def file(self) -> TextIO:
+        return sys.stderr if self.is_error else sys.stdout
+
+    @property
+    def is_terminal(self) -> bool:
+        return self.file.isatty()
+
+    @property
+    def width(self) -> int:
+        return self.console.width if self.is_terminal else shutil.get_terminal_size().columns
+
+    @cached_property
+    def console(self) -> "rich.console.Console":
+        from rich.console import Console
+
+        return Console(highlight=False, stderr=self.is_error)
+
+    def write(self, text: str = "", style: str = "") -> None:
+        """These lines as they are: unwrapped, and with a class named [red] left as text."""
+        if self.is_terminal:
+            self.console.out(text, style=style)
+        else:
+            print(text, file=self.file, flush=True)
+
+
+out, err = Stream(), Stream(is_error=True)
+
+
+def say(text: object = "", stream: Stream = out, style: str = "") -> None:
     """Print a message unwrapped, so that its paths and commands can be copied."""
-    console.print(printable(str(text)), style=style, soft_wrap=True)
+    stream.write(printable(str(text)), style)
 
 
 @contextmanager
@@ -64,6 +96,6 @@ def _bars() -> "rich.progress.Progress":
         bars.BarColumn(),
         bars.TaskProgressColumn(),
         bars.TimeRemainingColumn(),
-        console=err,
+        console=err.console,
         transient=True,
     )

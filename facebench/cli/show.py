@@ -5,11 +5,10 @@ from itertools import accumulate, pairwise, zip_longest
 
 import pandas as pd
 from rich.cells import cell_len
-from rich.text import Text
 
+from facebench.analysis.plans import plans_of
 from facebench.cli.console import out
 from facebench.report.render.table import Table, one_line
-from facebench.report.run.finding import planned_findings
 from facebench.report.run.summary import printed_tables
 from facebench.results.model import Run
 
@@ -19,17 +18,24 @@ WIDEST_WORD = 22  # a longer one is broken
 
 def show_run(run: Run, metrics: pd.DataFrame) -> None:
     """Print a run's planned contrasts, its summary tables, each footnote once, and its notes."""
+    if plans_of(run):
+        _show_planned(run)
+    for table in printed_tables(run, metrics):
+        show_table(table)
+    for note in run.notes:
+        _paragraph(f"Note: {note}", "yellow")
+
+
+def _show_planned(run: Run) -> None:
+    from facebench.report.run.finding import planned_findings
+
     found, remark = planned_findings(run)
     for finding in found:
         _paragraph(f"{run.label}: {finding.heading}", "bold")
         _paragraph(finding.text)
     if found:
         _paragraph(remark)
-        out.print()
-    for table in printed_tables(run, metrics):
-        show_table(table)
-    for note in run.notes:
-        _paragraph(f"Note: {note}", "yellow")
+        out.write()
 
 
 def show_table(table: Table) -> None:
@@ -40,13 +46,12 @@ def show_table(table: Table) -> None:
         _show_grid(part, _widths(part))
     for note in table.notes:
         _paragraph(note)
-    out.print()
+    out.write()
 
 
 def _show_grid(table: Table, widths: list[int]) -> None:
-    rule = ("-" if out.options.ascii_only else "\N{BOX DRAWINGS LIGHT HORIZONTAL}") * _extent(
-        widths
-    )
+    is_unicode = (out.file.encoding or "utf-8").lower().startswith("utf")
+    rule = ("\N{BOX DRAWINGS LIGHT HORIZONTAL}" if is_unicode else "-") * _extent(widths)
     sides = ["left" if index < table.labels else "right" for index in range(len(widths))]
     lines = [rule]
     for headings in table.header[:-1]:
@@ -56,7 +61,7 @@ def _show_grid(table: Table, widths: list[int]) -> None:
     lines += [*_row([text for text, _ in table.header[-1]], widths, sides), rule]
     for index, row in enumerate(table.rows):
         lines += [rule] * (index in table.breaks) + _row(row, widths, sides)
-    out.out("\n".join([*lines, rule]))
+    out.write("\n".join([*lines, rule]))
 
 
 def _widths(table: Table) -> list[int]:
@@ -100,7 +105,9 @@ def _row(cells: Sequence[str], widths: Sequence[int], sides: Sequence[str]) -> l
 def _wrap(text: str, width: int) -> list[str]:
     if cell_len(text := one_line(text)) <= width:
         return [text]
-    return [line.plain.rstrip() for line in Text(text).wrap(out, width, overflow="fold")]
+    from rich.text import Text
+
+    return [line.plain.rstrip() for line in Text(text).wrap(out.console, width, overflow="fold")]
 
 
 def _pad(text: str, width: int, side: str) -> str:
@@ -112,4 +119,4 @@ def _pad(text: str, width: int, side: str) -> str:
 def _paragraph(text: str, style: str = "") -> None:
     """Wrapped for a person, but whole when piped, so that it can be searched."""
     lines = _wrap(text, min(out.width, 100)) if out.is_terminal else [one_line(text)]
-    out.out("\n".join(lines), style=style)
+    out.write("\n".join(lines), style)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from facebench.export.refit import Refit
 from facebench.files import names_to_keep, write_whole
-from facebench.results.format import write_csv
+from facebench.results.csv_files import write_csv
 from facebench.results.model import Run
 
 

@@ -41,6 +41,8 @@ class ClassReadout:
         return np.asarray(classes).astype(np.min_scalar_type(self.n_classes))
 
     def _widened(self, scores: Floats, classes: Ints) -> Floats:
+        if np.array_equal(classes, np.arange(self.n_classes)):
+            return scores.astype(np.float32, copy=False)
         wide = np.full((len(scores), self.n_classes), -np.inf, np.float32)
         wide[:, classes] = scores
         return wide

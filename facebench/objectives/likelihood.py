@@ -17,17 +17,39 @@ def least_rate(sums: Floats, sizes: Ints, fall: float) -> Floats:
     Weight may also go to an unseen person with a sum of 0, as large as the average trial's person.
     """
     typical = np.square(sizes, dtype=float).sum() / sizes.sum()
-    shares = np.full(len(sizes), 1 / len(sizes))
-    rate = sums.sum(axis=-1) / sizes.sum()
+    rate, people, smallest = sums.sum(axis=-1) / sizes.sum(), len(sizes), sizes.min()
+    is_even = np.ptp(sizes) == 0
+    sums, sizes, counts = _tallied(sums, sizes)
     # Pad everyone to the typical size at this rate, and solve for the rate that is its own bound.
     for _ in range(MOST_STEPS):
         padded = (sums + rate[..., None] * (typical - sizes)) / typical
-        least, weights = least_mean(padded, shares, fall / len(sizes))
-        step = (least - rate) / (1 - weights @ (1 - sizes / typical)).clip(sizes.min() / typical)
+        least, weights = least_mean(padded, counts / people, fall / people)
+        slope = 1 - np.vecdot(weights, 1 - sizes / typical)
+        step = (least - rate) / slope.clip(smallest / typical)
         rate = rate + step
-        if np.ptp(sizes) == 0 or np.all(np.abs(step) < TOLERANCE):
+        if is_even or np.all(np.abs(step) < TOLERANCE):
             break
     return np.asarray(rate)
+
+
+def _tallied(sums: Floats, sizes: Ints) -> tuple[Floats, Ints, Ints]:
+    """The distinct pairs of a sum and a size, and how many people have each, all (..., kinds).
+
+    Thousands of people are of a few kinds. A row with fewer repeats its first, for nobody.
+    """
+    rows, ordered = sums.reshape(-1, len(sizes))[:, np.argsort(sizes)], np.sort(sizes)
+    is_first = np.tile(np.diff(ordered, prepend=-1) > 0, (len(rows), 1))
+    for alike in np.split(rows, np.flatnonzero(np.diff(ordered)) + 1, axis=1):
+        alike.sort(axis=1)
+    is_first[:, 1:] |= rows[:, 1:] != rows[:, :-1]
+    kinds = np.count_nonzero(is_first, axis=1)
+    is_kind = np.arange(kinds.max(initial=1)) < kinds[:, None]
+    starts, counts = np.zeros((2, *is_kind.shape), int)
+    found = np.flatnonzero(is_first)
+    starts[is_kind], counts[is_kind] = found % len(sizes), np.diff(found, append=rows.size)
+    shape = *sums.shape[:-1], is_kind.shape[1]
+    distinct = np.take_along_axis(rows, starts, axis=1)
+    return distinct.reshape(shape), ordered[starts].reshape(shape), counts.reshape(shape)
 
 
 def least_mean(values: Floats, shares: Floats, divergence: float) -> tuple[Floats, Floats]:
@@ -40,10 +62,11 @@ def least_mean(values: Floats, shares: Floats, divergence: float) -> tuple[Float
     values = values - bottom
     # That function is concave, so bisect log s on the sign of its slope.
     log_shift = np.full(np.broadcast_shapes(values.shape, shares.shape)[:-1], -6.0)
+    shifted, scratch = np.empty((2, *log_shift.shape, values.shape[-1]))
     for step in 8 * 0.5 ** np.arange(14):
         shift = np.exp(log_shift)
-        shifted = values + shift[..., None]
-        geometric = np.exp(np.vecdot(np.log(shifted), shares) - divergence)
-        is_rising = geometric * np.vecdot(1 / shifted, shares) > 1
+        np.add(values, shift[..., None], out=shifted)
+        geometric = np.exp(np.vecdot(np.log(shifted, out=scratch), shares) - divergence)
+        is_rising = geometric * np.vecdot(np.divide(1, shifted, out=scratch), shares) > 1
         log_shift = log_shift + np.where(is_rising, step, -step)
     return geometric - shift + bottom[..., 0], shares * geometric[..., None] / shifted

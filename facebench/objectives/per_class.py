@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -63,20 +64,22 @@ def _training(y: Ints, units: Ints, photographs: Ints, size: int, rng: np.random
     order = rng.permutation(len(y))
     order = order[np.sort(np.unique(photographs[order], return_index=True)[1])]
     order = order[np.argsort(rng.permutation(units.max() + 1)[units[order]], kind="stable")]
-    members: dict[int, list[tuple[int, int]]] = {}
-    for unit, image, label in np.c_[units[order], order, y[order]].tolist():
-        members.setdefault(unit, []).append((image, label))
-    labels = [{label for _, label in own} for own in members.values()]
-    spare = np.bincount([label for own in labels for label in own]).tolist()
-    lacking, train = [size] * len(spare), np.zeros(len(y), bool)
-    for own, held in zip(members.values(), labels, strict=True):
+    classes = y.max() + 1
+    cells = pd.unique(units[order].astype(np.int64) * classes + y[order])
+    spare = np.bincount(cells % classes).tolist()  # each class's units
+    lacking, train = [size * (left > 0) for left in spare], np.zeros(len(y), bool)
+    wanted, images, labels = sum(lacking), order.tolist(), y[order].tolist()
+    for start, end in pairwise(np.flatnonzero(np.diff(units[order], prepend=-1, append=-1))):
+        held = set(labels[start:end])
         if any(lacking[label] for label in held) and all(spare[label] > 1 for label in held):
             for label in held:
                 spare[label] -= 1
-            for image, label in own:
+            for image, label in zip(images[start:end], labels[start:end], strict=True):
                 if lacking[label]:
                     lacking[label] -= 1
-                    train[image] = True
+                    train[image], wanted = True, wanted - 1
+            if not wanted:
+                break
     return train
 
 

@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from facebench.analysis.learning import size_of
-from facebench.analysis.performance import Performance, grouped, results_of
+from facebench.analysis.performance import Performance, grouped
 from facebench.results.model import Run
-
-__all__ = ["by_design", "results_of"]
 
 
 def by_design(results: Iterable[Performance]) -> dict[str, list[Performance]]:
@@ -31,6 +29,17 @@ def unchanged(run: Run, results: Iterable[Performance]) -> list[Performance]:
     """The results of the leading splits on test images that no condition changed."""
     leading = by_design(results)[leading_designs(run)[0]]
     return [result for result in leading if not result.series.condition.is_simulated]
+
+
+def best_methods(results: Iterable[Performance], most: int) -> dict[str, Performance]:
+    """By name, the first result of each of the best few over all groups, in the run's order."""
+    methods = by_name(results)
+
+    def merit(name: str) -> float:
+        return sum(r.headline.measure.sign * r.headline.value * r.n for r in methods[name])
+
+    kept = sorted(methods, key=merit, reverse=True)[:most]
+    return {name: alike[0] for name, alike in methods.items() if name in kept}
 
 
 def representative(results: Sequence[Performance]) -> list[Performance]:

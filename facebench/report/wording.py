@@ -13,6 +13,7 @@ DASH = "\N{EN DASH}"  # in a range, and for a cell that does not apply
 ALL_IMAGES = "all test images"
 SIMULATION = "Simulated conditions are changes that facebench made to the test images."
 OPTIMISTIC = "The best of a curve is optimistic: it was picked by looking at the test images."
+HEADLINE_COUNT = "A curve is taken at its 90% count or else its last, never at its best."
 BOLD = "Bold marks the best {} on these test images; its lead need not be a clear one."
 
 

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from facebench.analysis.accuracy import accuracy_table
 from facebench.analysis.overlap import overlaps
+from facebench.analysis.performance import results_of
 from facebench.report.plots import accuracy, faces, style
 from facebench.report.plots.canvas import (
     PAGE_WIDTH,
@@ -17,7 +18,7 @@ from facebench.report.plots.canvas import (
     panels,
     set_title,
 )
-from facebench.report.results import by_design, results_of
+from facebench.report.results import by_design
 from facebench.report.run.figures import BANDS
 from facebench.reproduce.evidence import DATASETS, PERCEPTION, Evidence
 from facebench.reproduce.perception import CHANGES, sweeps

@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from facebench.analysis.accuracy import accuracy_table
-from facebench.analysis.performance import grouped, with_settings
+from facebench.analysis.performance import grouped, results_of, with_settings
 from facebench.objectives.classification import Classification
 from facebench.report import wording
 from facebench.report.render.table import Table, header
-from facebench.report.results import results_of
 from facebench.report.wording import DASH
 from facebench.reproduce.claims import Estimate, hits, paired
 from facebench.reproduce.evidence import METHOD_GROUPS, Evidence

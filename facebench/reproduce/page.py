@@ -14,7 +14,7 @@ from facebench.report.run.summary import main_tables
 from facebench.reproduce import claim_tables, claims, conclusions, method_tables, perception
 from facebench.reproduce.evidence import BICEGO_SETS, DATASETS, EXPERIMENTS, PERCEPTION, Evidence
 from facebench.reproduce.figures import plots
-from facebench.results.format import write_csv
+from facebench.results.csv_files import write_csv
 
 RAN = "experiments.csv"  # the configs that a page was made from
 PAGES = {"README.md": "page.md", "evidence.md": "evidence.md"}  # with their templates

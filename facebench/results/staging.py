@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from facebench.errors import InputError
 from facebench.files import check_parents
 from facebench.results import manifest
 from facebench.results.manifest import file_digest, files_in, read_manifest
+from facebench.system import is_reserved, lies_within
 
 LOCK = ".facebench.lock"
 ABANDONED_AFTER_SECONDS = 24 * 3600
@@ -27,6 +28,8 @@ def named_folder(out: Path, name: str) -> Path:
             f"'{name}' cannot name a run. Choose a --name with no slash, colon or leading dot; "
             "--out says where it goes."
         )
+    if is_reserved(name):
+        raise InputError(f"Windows allows no folder called '{name}'. Choose another --name.")
     if len(name.encode(errors="replace")) > 200:
         raise InputError("The run's name is too long. Choose a --name of under 200 bytes.")
     return out / name
@@ -76,7 +79,7 @@ def _commit(draft: Path, folder: Path, kind: str, sources: Mapping[str, str]) ->
     manifest.write_manifest(draft, kind, written)
 
     # A swap would leave the user's shell in a deleted folder.
-    in_place, killed = Path.cwd().is_relative_to(folder), _siblings(folder, "old")
+    in_place, killed = lies_within(Path.cwd(), folder), _siblings(folder, "old")
     earlier = folder if in_place else draft.with_suffix(".old")
     try:
         if folder.exists():
@@ -100,13 +103,23 @@ def _commit(draft: Path, folder: Path, kind: str, sources: Mapping[str, str]) ->
 
 
 def _refill(draft: Path, folder: Path) -> None:
-    """Replace file by file. New names go first, so that an edit is safe before it is replaced."""
+    """Replace the files, so that a folder which is caught halfway is incomplete, and never mixed.
+
+    New names go first, so that an edit is safe before it is replaced.
+    """
     new, old = files_in(draft), files_in(folder)
-    for name in old.keys() - new.keys():
-        old[name].unlink()
-    for name in sorted(new, key=old.__contains__):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        new[name].replace(folder / name)
+    outdated = [name for name in old if file_digest(old[name]) != file_digest(draft / name)]
+
+    def move(names: Iterable[str]) -> None:
+        for name in names:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            new[name].replace(folder / name)
+
+    move(new.keys() - old.keys())
+    for name in outdated:
+        if name != manifest.MANIFEST:  # without which the next run could not mend the folder
+            old[name].unlink()
+    move(sorted(new.keys() & outdated, key=manifest.MANIFEST.__eq__))
 
 
 def _check_ours(folder: Path, kind: str) -> None:

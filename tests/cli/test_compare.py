@@ -14,9 +14,9 @@ from made_up import invent_run
 from facebench.analysis.accuracy import ACCURACY_COLUMNS, accuracy_table
 from facebench.analysis.metrics import metrics_table
 from facebench.cli import main
-from facebench.cli.console import out
 from facebench.cli.show import show_run
-from facebench.results.format import write_csv, write_run
+from facebench.results.csv_files import write_csv
+from facebench.results.format import write_run
 from facebench.results.model import Basis
 
 AWKWARD = ["<b>", "50%_a&b", "[red]", "$x$", "=1+1"]
@@ -216,7 +216,7 @@ def test_many_tasks_with_no_arguments_get_their_differences_named(command):
 
 
 def test_every_command_prints_the_planned_contrast_alike(command, capsys, monkeypatch):
-    monkeypatch.setattr(out, "_width", 160)
+    monkeypatch.setenv("COLUMNS", "160")
     run = invent_run({"pca": [0.7] * 12, "wpca": [0.8] * 12})
     store(run, "results/mine")
     show_run(run, metrics_table(run))

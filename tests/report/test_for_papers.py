@@ -10,12 +10,12 @@ from made_up import answers, blank_run, curve, local, simulated, with_series
 from matplotlib.figure import Figure
 
 from facebench.analysis.metrics import metrics_table
+from facebench.analysis.performance import results_of
 from facebench.objectives.class_measures import confidence, roc
 from facebench.report.plots.canvas import COLUMN_WIDTH
 from facebench.report.plots.error_rates import draw_det, draw_roc
 from facebench.report.protocol import protocol
 from facebench.report.render.markup import to_csv
-from facebench.report.results import results_of
 from facebench.report.run import answers as export
 from facebench.report.run.classification import class_details
 from facebench.report.run.summary import detail_tables, main_tables, printed_notes
@@ -130,7 +130,7 @@ def test_good_roc_curves_are_drawn_apart(log):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("scores", [(0, 0, 1, 1), (1, 1, 0, 0), (0, 0, 0, 0)])
 def test_perfect_perverse_and_constant_scores_are_drawn(scores):
-    curves = [("m", *roc(np.arange(4) > 1, np.array(scores, float)))]
+    curves = [("m", *roc(np.array(scores[2:], float), [np.array(scores[:2], float)]))]
     first, second, third = Figure().subplots(3)
     draw_roc(first, curves), draw_roc(second, curves, log=True), draw_det(third, curves)
     for axes in (first, second, third):

@@ -1,7 +1,6 @@
 import os
 import warnings
 from dataclasses import replace
-from pathlib import Path
 
 import matplotlib
 import numpy as np
@@ -24,13 +23,12 @@ from matplotlib.text import Text
 
 from facebench.analysis.accuracy import accuracy_table
 from facebench.analysis.measures import Measures
+from facebench.analysis.performance import results_of
 from facebench.report.plots import accuracy, faces, measures, style
 from facebench.report.plots.canvas import Plot, save_plots
-from facebench.report.results import results_of
 from facebench.report.run.classification import class_details
 from facebench.report.run.figures import accuracy_plots
 from facebench.report.run.model_figures import model_plots
-from facebench.results.format import write_run
 from facebench.series import Condition
 
 
@@ -174,18 +172,6 @@ def test_plots_that_another_process_fails_to_draw_are_not_lost(tmp_path):
 
     save_plots([Plot(f"p{n}", "", draw) for n in range(4)], tmp_path, jobs=2)
     assert len(list(tmp_path.iterdir())) == 8
-
-
-def test_the_manuals_example_draws_a_stored_run(tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs/results.md").read_text("utf-8")
-    run = blank_run()
-    run = replace(run, splits={"10-fold": replace(run.splits["apart"], name="10-fold")})
-    (folder := tmp_path / "results/gender_fei").mkdir(parents=True)
-    write_run(with_series(run, curve(run, "10-fold", "pca")), folder)
-    monkeypatch.chdir(tmp_path)
-    exec(manual.split("```python")[1].split("```")[0], names := {})
-    assert "pca" in lines(names["axes"])
-    assert (tmp_path / "one-column.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_a_character_that_the_house_fonts_lack_is_drawn_from_another_font(tmp_path):

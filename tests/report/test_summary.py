@@ -6,8 +6,9 @@ import pytest
 from made_up import answers, blank_run, curve, local, simulated, with_series
 
 from facebench.analysis.accuracy import accuracy_table
+from facebench.analysis.performance import results_of
 from facebench.datasets.faces import About
-from facebench.report.results import representative, results_of
+from facebench.report.results import representative
 from facebench.report.run.summary import detail_tables, main_tables
 from facebench.report.wording import percent
 from facebench.results.format import write_run

@@ -3,16 +3,17 @@ import io
 import re
 import shutil
 import subprocess
+from contextlib import redirect_stdout
 from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 from made_up import HOSTILE
 from rich.cells import cell_len
-from rich.console import Console
 
 from facebench.cli import show
-from facebench.report.render.latex import latex_text, to_latex
+from facebench.report.render.latex import to_latex
+from facebench.report.render.latex_text import latex_text
 from facebench.report.render.markup import to_csv, to_html, to_markdown
 from facebench.report.render.table import Heading, Table, header, highest, one_line
 from facebench.text import from_spreadsheet_text
@@ -35,10 +36,10 @@ def numbered_table(rows, spans):
 
 
 def in_terminal(table, monkeypatch, width=80):
-    console = Console(file=io.StringIO(), width=width, markup=False)
-    monkeypatch.setattr(show, "out", console)
-    show.show_table(table)
-    return console.file.getvalue()
+    monkeypatch.setenv("COLUMNS", str(width))
+    with redirect_stdout(io.StringIO()) as printed:
+        show.show_table(table)
+    return printed.getvalue()
 
 
 def test_headings_span_only_under_the_same_parent():

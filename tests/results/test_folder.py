@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import shutil
@@ -69,9 +70,12 @@ def test_no_flipped_bit_changes_the_stored_arrays(tmp_path):
     whole = path.read_bytes()
     for place in (*range(200), *range(len(whole) - 350, len(whole))):
         for bit in range(8):
-            path.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << bit]) + whole[place + 1 :])
+            file = io.BytesIO(whole[:place] + bytes([whole[place] ^ 1 << bit]) + whole[place + 1 :])
+            file.name = path.name
             with suppress(OSError, ValueError):  # which read_run reports as damage
-                np.testing.assert_equal(_read_arrays(path), arrays)
+                found = _read_arrays(file)
+                assert found.keys() == arrays.keys()
+                assert all(np.array_equal(found[name], arrays[name]) for name in arrays)
 
 
 def test_a_newer_format_asks_for_an_upgrade(folder):
@@ -142,8 +146,8 @@ def test_an_interruption_at_any_step_loses_nothing(tmp_path, monkeypatch, inside
 
         return call
 
-    for stop in range(12):
-        write(folder := tmp_path / str(stop), a="old", stale="old")
+    for stop in range(20):
+        write(folder := tmp_path / str(stop), a="old", b="old", c="old", stale="old")
         (folder / "a").write_text("edited")
         (folder / "notes").write_text("mine")
         monkeypatch.chdir(folder if inside else tmp_path)
@@ -151,8 +155,9 @@ def test_an_interruption_at_any_step_loses_nothing(tmp_path, monkeypatch, inside
         with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
             for name in ("rename", "replace", "link", "unlink"):
                 patch.setattr(os, name, interrupting(getattr(os, name)))
-            write(folder, a="new")
-        assert {"edited", "mine"} <= {*contents(folder).values()}
+            write(folder, a="new", b="new", c="new")
+        assert {"edited", "mine"} <= (left := {*contents(folder).values()})
+        assert not {"old", "new"} <= left
     assert next(steps) <= stop  # the last was not interrupted, so every step was tried
 
 

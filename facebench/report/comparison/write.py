@@ -15,10 +15,11 @@ from facebench.report.comparison.tables import (
     brief_tables,
     full_tables,
 )
-from facebench.report.render.latex import latex_text, to_latex
+from facebench.report.render.latex import to_latex
+from facebench.report.render.latex_text import latex_text
 from facebench.report.render.markup import markdown_text, to_markdown, write_tables
 from facebench.report.render.table import Table, said_once
-from facebench.results.format import write_csv
+from facebench.results.csv_files import write_csv
 from facebench.system import command_line
 
 RESULTS_FILE = "comparison.csv"

@@ -94,6 +94,15 @@ def legend_below(figure: Figure) -> None:
         text.set_linespacing(LINE_SPACING)
 
 
+def column_figure(title: str, draw: Callable[[Axes], None]) -> Figure:
+    """One panel as wide as a paper's column, above its legend."""
+    figure, (axes,) = panels(1, 1, (COLUMN_WIDTH, 2.8))
+    draw(axes)
+    set_title(axes, title)
+    legend_below(figure)
+    return figure
+
+
 @contextmanager
 def saving_plots(plots: Sequence[Plot], folder: Path, jobs: int) -> Iterator[None]:
     """Draw each plot in the house style, as NAME.png and NAME.pdf, while the block runs."""

@@ -15,11 +15,10 @@ MOST_CELLS_A_SIDE = 100
 
 def draw_confusion(axes: Axes, measures: Measures) -> None:
     """Each true class's answers, shaded by their share of its images."""
-    counts, size = measures.confusion, len(measures.classes)
-    shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
-    if size > MOST_CELLS_A_SIDE:  # a cell smaller than a pixel would vanish
-        starts = np.arange(MOST_CELLS_A_SIDE) * size // MOST_CELLS_A_SIDE
-        shares = np.maximum.reduceat(np.maximum.reduceat(shares, starts), starts, axis=1)
+    (true, answer, counts), size = measures.cells, len(measures.classes)
+    side = min(size, MOST_CELLS_A_SIDE)  # a cell smaller than a pixel would vanish
+    place, shares = (np.arange(1, size + 1) * side - 1) // size, np.zeros((side, side))
+    np.maximum.at(shares, (place[true], place[answer]), counts / np.bincount(true, counts)[true])
     edges = (0.5, size + 0.5, size + 0.5, 0.5)
     axes.imshow(np.sqrt(shares), "Blues", vmin=0, vmax=1, extent=edges, interpolation="none")
     if size > MOST_NAMED_CLASSES:
@@ -35,9 +34,9 @@ def draw_confusion(axes: Axes, measures: Measures) -> None:
     if size <= 3:
         for name in axes.get_yticklabels():
             name.set(rotation=90, va="center")
-    for row, column in np.argwhere((counts > 0) | (size <= 3)):
+    for row, column in np.argwhere((shares > 0) | (size <= 3)):
         ink = "white" if shares[row, column] > 0.35 else "black"
-        text, points = str(counts[row, column]), 9.5 if size <= 5 else 6.5
+        text, points = str(measures.confusion[row, column]), 9.5 if size <= 5 else 6.5
         axes.text(column + 1, row + 1, text, color=ink, size=points, ha="center", va="center")
     style.name_axes(axes, "answer", "true class")
 

@@ -9,8 +9,6 @@ from math import ceil
 from facebench.report.render.latex_text import latex_text, text_width
 from facebench.report.render.table import Table, one_line
 
-__all__ = ["latex_text", "to_latex"]
-
 # Points, in LaTeX's article class on A4, which is the narrowest in common use.
 COLUMN, ONE_COLUMN_PAGE, TWO_COLUMN_PAGE = 220, 345, 450
 PADDING = 6  # between columns
@@ -21,7 +19,9 @@ MOST_WAITING_FLOATS = 10  # LaTeX holds only so many
 # The size is absolute, so that the widths hold in a document of any size.
 TYPE = r"\centering\fontsize{8}{10}\selectfont\setlength{\tabcolsep}{3pt}"
 
-Lines = Sequence[str]
+_MINUS = re.compile(r"(?<![^ (])-(?=\d)")
+
+Lines = tuple[str, ...]
 
 
 def to_latex(table: Table, scope: str = "") -> str:
@@ -125,19 +125,21 @@ def _wrapped(text: str, length: int, longest_word: int = 0) -> Lines:
     length = max(length, min(max(map(len, text.split()), default=0), longest_word))
     lines = textwrap.wrap(text, length, break_on_hyphens=False) or [""]
     # Code points in place of letters are many times as wide.
-    while length > 2 and _width(lines) > COLUMN:
+    while length > 2 and _width(tuple(lines)) > COLUMN:
         lines = textwrap.wrap(text, length := length // 2)
     return tuple(lines)
 
 
 def _signed(lines: Lines) -> Lines:
-    return [re.sub(r"(?<![^ (])-(?=\d)", "\N{MINUS SIGN}", line) for line in lines]
+    return tuple(_MINUS.sub("\N{MINUS SIGN}", line) for line in lines)
 
 
+@lru_cache(maxsize=4096)
 def _width(lines: Lines, is_bold: bool = False) -> float:
     return max(text_width(line, is_bold) for line in _signed(lines))
 
 
+@lru_cache(maxsize=4096)
 def _cell(lines: Lines, side: str, anchor: str, is_bold: bool = False) -> str:
     text = r"\\".join(map(latex_text, lines))
     if len(lines) > 1:

@@ -77,7 +77,7 @@ def result_table(run: Run, results: Sequence[Performance]) -> Table:
         grid = [list(row) for row in zip(*grid, strict=True)]
     notes = [wording.interval_note(run), *wording.caveats(run, results)]
     if any(result.curve for result in results):
-        notes.insert(1, "A curve is taken at its 90% count or else its last, never at its best.")
+        notes.insert(1, wording.HEADLINE_COUNT)
     return Table(
         wording.file_stem(run, "results", folds),
         wording.title(run, axis_name(run.measure), folds),

@@ -8,7 +8,7 @@ import pandas as pd
 from facebench.objectives.class_measures import confidence
 from facebench.objectives.classification import Classification
 from facebench.report.results import leading_designs
-from facebench.results.format import write_csv
+from facebench.results.csv_files import write_csv
 from facebench.results.model import Run
 from facebench.series import Series
 

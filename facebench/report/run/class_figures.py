@@ -12,7 +12,7 @@ from facebench.report.plots.canvas import (
     COLUMN_WIDTH,
     Margins,
     Plot,
-    legend_below,
+    column_figure,
     panels,
     set_title,
 )
@@ -38,7 +38,7 @@ def class_plots(run: Run, leaders: Leaders) -> Iterator[Plot]:
     ]
 
     def plot(stem: str, title: str, caption: str, draw: Callable[[Axes], None]) -> Plot:
-        figure = partial(_curve_figure, f"{title}: {where}", draw)
+        figure = partial(column_figure, f"{title}: {where}", draw)
         return Plot(stem, " ".join([f"{title}. {caption}", *shared]), figure)
 
     if len(run.classes) > 2:  # with two, it would only repeat the accuracy
@@ -62,12 +62,4 @@ def _confusion_figure(run: Run, leaders: Leaders, title: str) -> Figure:
     figure, (axes,) = panels(1, 1, (COLUMN_WIDTH, height), margins)
     measures.draw_confusion(axes, leaders.headline[leaders.best])
     set_title(axes, title)
-    return figure
-
-
-def _curve_figure(title: str, draw: Callable[[Axes], None]) -> Figure:
-    figure, (axes,) = panels(1, 1, (COLUMN_WIDTH, 2.8))
-    draw(axes)
-    set_title(axes, title)
-    legend_below(figure)
     return figure

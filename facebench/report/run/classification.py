@@ -35,13 +35,13 @@ def class_details(run: Run, results: Sequence[Performance]) -> tuple[list[Plot],
 
 def _tables(run: Run, results: Sequence[Performance], leaders: Leaders) -> Iterator[Table]:
     for alike in by_design(results).values():
-        yield _measure_table(run, alike)
+        yield _measure_table(run, alike, leaders)
     notes = [leaders.scope, *wording.caveats(run, leaders.results)]
     yield _class_table(run, leaders.headline, notes)
     yield _confusion_table(run, leaders.best, leaders.headline[leaders.best], notes)
 
 
-def _measure_table(run: Run, results: Sequence[Performance]) -> Table:
+def _measure_table(run: Run, results: Sequence[Performance], leaders: Leaders) -> Table:
     folds = results[0].series.folds
     trials = run.trials_by(folds, run.report_by)
     ranks = [rank for rank in RANKS if rank < len(run.classes)]
@@ -52,7 +52,8 @@ def _measure_table(run: Run, results: Sequence[Performance]) -> Table:
     for where, alike in by_where(results).items():
         breaks.append(len(rows))
         for result in alike:
-            one = Measures.of(run, result.series, trials[result.group])
+            drawn = None if result.group else leaders.by_series.get(result.series)
+            one = drawn or Measures.of(run, result.series, trials[result.group])
             shares = [one.accuracy, one.balanced_accuracy, *map(one.rank, ranks)]
             area, error = (one.roc.area, one.roc.equal_error_rate) if one.roc else (nan, nan)
             for column, value in enumerate([*shares, area, -error], 2 - skip):
@@ -93,22 +94,19 @@ def _class_table(run: Run, measures: Mapping[str, Measures], notes: Sequence[str
 
 
 def _confusion_table(run: Run, name: str, measures: Measures, notes: Sequence[str]) -> Table:
-    counts, classes = measures.confusion, run.classes
+    classes = run.classes
     if len(classes) <= MOST_NAMED_CLASSES:
         headings = header("true class", *(("answer", answer) for answer in classes))
-        rows = [[true, *map(str, row)] for true, row in zip(classes, counts, strict=True)]
+        rows = [[c, *map(str, row)] for c, row in zip(classes, measures.confusion, strict=True)]
         return Table("confusion", f"{run.label}: confusion matrix of {name}", headings, rows, notes)
-    true, answer = np.nonzero(counts)
+    true, answer, counts = measures.cells
     wrong = np.flatnonzero(true != answer)
-    commonest = wrong[np.argsort(-counts[true, answer][wrong], kind="stable")][:MOST_CONFUSIONS]
+    commonest = wrong[np.argsort(-counts[wrong], kind="stable")][:MOST_CONFUSIONS]
     return Table(
         "confusion",
         f"{run.label}: the commonest confusions of {name}",
         header("true class", "answer", "times"),
-        [
-            [classes[true[i]], classes[answer[i]], str(counts[true[i], answer[i]])]
-            for i in commonest
-        ],
+        [[classes[true[i]], classes[answer[i]], str(counts[i])] for i in commonest],
         [f"{len(commonest)} of the {len(wrong):,} confusions that occur.", *notes],
         labels=2,
     )

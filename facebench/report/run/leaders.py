@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from facebench.analysis.performance import Performance
 from facebench.objectives.class_measures import Measures
-from facebench.report.results import by_name, unchanged
+from facebench.report.results import best_methods, by_name, unchanged
 from facebench.report.run.figures import MOST_LINES
 from facebench.results.model import Run
+from facebench.series import Series
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Leaders:
 
     headline: Mapping[str, Measures]  # the answers that the finding counts
     scored: Mapping[str, Measures]  # those that have scores: the same, except in format 1
+    by_series: Mapping[Series, Measures]  # those again
     results: Sequence[Performance]
     scope: str  # a sentence on which images and methods these are
 
@@ -23,15 +25,14 @@ class Leaders:
     def of(cls, run: Run, results: Sequence[Performance]) -> "Leaders":
         """From the first design that keeps people apart, on all its unchanged test images."""
         plain = unchanged(run, results)
-        methods = by_name(plain)
-        right = {name: sum(r.headline.value * r.n for r in methods[name]) for name in methods}
-        kept = sorted(right, key=lambda name: -right[name])[:MOST_LINES]
-        headline, scored = {}, {}
-        for first in (methods[name][0] for name in methods if name in kept):
+        methods, kept = by_name(plain), best_methods(plain, MOST_LINES)
+        headline, scored, whole = {}, {}, {}
+        for first in kept.values():
             series = first.series
-            scored[scored_name(first)] = one = Measures.of(run, series)
-            answers = series.predicted[series.headline, run.objective.trials(series.splits).index]
-            headline[first.headline_name] = replace(one, predicted=answers)
+            scored[scored_name(first)] = whole[series] = one = Measures.of(run, series)
+            headline[first.headline_name] = replace(
+                one, predicted=series.predicted[series.headline]
+            )
         scope = f"Folds: {plain[0].series.folds}"
         if run.report_by:
             scope += f", with every {run.report_by} pooled"
@@ -39,7 +40,7 @@ class Leaders:
             scope += ", on the unchanged images"
         if len(kept) < len(methods):
             scope += f", for the {len(kept)} most accurate of {len(methods)} methods"
-        return cls(headline, scored, plain, f"{scope}.")
+        return cls(headline, scored, whole, plain, f"{scope}.")
 
     @property
     def best(self) -> str:

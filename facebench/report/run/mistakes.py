@@ -4,12 +4,13 @@ from collections import Counter
 from pathlib import Path
 
 from facebench.analysis.accuracy import accuracy_table
+from facebench.analysis.performance import results_of
 from facebench.datasets.faces import TEST_PREFIX
 from facebench.datasets.sets.download import OnFetch
 from facebench.errors import InputError, listing, suggest
 from facebench.objectives.classification import Classification
 from facebench.report.render.table import one_line
-from facebench.report.results import by_name, results_of, unchanged
+from facebench.report.results import best_methods, by_name, unchanged
 from facebench.results.model import Run
 from facebench.results.outside import check_outside
 from facebench.sheets import contact_sheet
@@ -30,8 +31,8 @@ def draw_mistakes(
             f"--mistakes shows misclassified faces, and this run's task is {run.task}."
         )
     check_outside(path := path.expanduser(), "--mistakes", SHEET_SUFFIXES)
-    methods = by_name(unchanged(run, results_of(run, accuracy_table(run))))
-    name = name or max(methods, key=lambda n: sum(r.headline.value * r.n for r in methods[n]))
+    plain = unchanged(run, results_of(run, accuracy_table(run)))
+    methods, name = by_name(plain), name or next(iter(best_methods(plain, 1)))
     if name not in methods:
         raise InputError(f"This run has no method called '{name}'. {suggest(name, methods)}")
     series, position = (point := methods[name][0].headline).series, point.position
@@ -48,19 +49,12 @@ def draw_mistakes(
     if not said:
         return f"{title}, so there is no sheet."
     rows = sorted(said, key=lambda row: (objective.y[row], row))
-    captions = [
-        "\n".join(
-            map(
-                one_line,
-                [
-                    file,
-                    f"labelled {label}",
-                    f"taken for {max(said[row], key=said[row].__getitem__)}",
-                ],
-            )
-        )
-        for row, file, label in run.images[["path", run.label]].iloc[rows].itertuples(name=None)
-    ]
+    shown = run.images[["path", run.label]].iloc[rows].itertuples(name=None)
+    lines = (
+        (file, f"labelled {label}", f"taken for {said[row].most_common(1)[0][0]}")
+        for row, file, label in shown
+    )
+    captions = ["\n".join(map(one_line, each)) for each in lines]
     pages = contact_sheet(_reload(run, rows, jobs, progress, on_fetch), captions, path, title=title)
     return f"{title}. These are photographs, so mind the data's terms: {listing(pages)}"
 

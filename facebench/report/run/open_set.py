@@ -14,7 +14,7 @@ from facebench.report import wording
 from facebench.report.plots import style
 from facebench.report.plots.canvas import Plot, legend_below, panels, set_title
 from facebench.report.render.table import Table, header
-from facebench.report.results import by_design, by_name, unchanged
+from facebench.report.results import best_methods, by_design, by_name, unchanged
 from facebench.report.run.figures import MOST_LINES
 from facebench.report.wording import percent, percent_range
 from facebench.results.model import Run
@@ -31,13 +31,11 @@ def open_set_details(
 ) -> tuple[list[Plot], Iterator[Table]]:
     objective = run.objective
     assert isinstance(objective, OpenSet)
-    methods = by_name(unchanged(run, results))
-    hits = {name: sum(each.headline.value * each.n for each in methods[name]) for name in methods}
-    kept = sorted(hits, key=lambda name: -hits[name])[:MOST_LINES]
-    shown = [alike[0] for name, alike in methods.items() if name in kept]
+    plain = unchanged(run, results)
+    methods, shown = by_name(plain), list(best_methods(plain, MOST_LINES).values())
     scope = f"Folds: {shown[0].series.folds}, on all of the unchanged probes"
-    if len(kept) < len(methods):
-        scope += f", for the best {len(kept)} of {len(methods)} methods"
+    if len(shown) < len(methods):
+        scope += f", for the best {len(shown)} of {len(methods)} methods"
     caption = f"{DEFINITION} At 100% false alarms it is the rank-1 rate. {scope}."
     plot = Plot("open-set", caption, partial(_figure, objective, shown))
     return [plot], _tables(run, objective, results)

@@ -8,12 +8,12 @@ import yaml
 
 from facebench.analysis.learning import at_largest_size
 from facebench.analysis.metrics import metrics_table
-from facebench.analysis.performance import Performance
+from facebench.analysis.performance import Performance, results_of
 from facebench.report.plots.canvas import Plot, saving_plots
 from facebench.report.protocol import citations, protocol
 from facebench.report.render.markup import write_tables
 from facebench.report.render.table import Table
-from facebench.report.results import representative, results_of
+from facebench.report.results import representative
 from facebench.report.run.answers import write_answers
 from facebench.report.run.figures import accuracy_plots, main_plot
 from facebench.report.run.learning_figures import learning_plots

@@ -8,7 +8,7 @@ import pandas as pd
 
 from facebench.errors import InputError
 from facebench.objectives.verification import FEW_PAIRS, Verification
-from facebench.results.format import write_csv
+from facebench.results.csv_files import write_csv
 from facebench.results.model import Run
 from facebench.series import Series
 from facebench.types import Floats

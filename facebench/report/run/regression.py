@@ -13,7 +13,7 @@ from facebench.report import wording
 from facebench.report.plots import style
 from facebench.report.plots.canvas import PAGE_WIDTH, Margins, Plot, legend_below, panels, set_title
 from facebench.report.render.table import Table
-from facebench.report.results import by_name, unchanged
+from facebench.report.results import best_methods, by_name, unchanged
 from facebench.report.run.regression_tables import estimate, measured
 from facebench.results.model import Run
 
@@ -23,18 +23,16 @@ FIGURES: dict[str, Any] = {"size": 9, "color": "#333333", "linespacing": style.L
 
 
 def regression_details(run: Run, results: Sequence[Performance]) -> tuple[list[Plot], list[Table]]:
-    methods = by_name(unchanged(run, results))
-    errors = {name: sum(each.headline.value * each.n for each in methods[name]) for name in methods}
-    kept = sorted(errors, key=errors.__getitem__)[:MOST_PANELS]
-    shown = [alike[0] for name, alike in methods.items() if name in kept]
+    plain = unchanged(run, results)
+    methods, shown = by_name(plain), list(best_methods(plain, MOST_PANELS).values())
     splits = shown[0].series.splits
     caption = (
         f"Predicted against true {run.label}, with a dot for each unchanged test image"
         f"{' in the first repeat' * (splits.repeats > 1)}. Ranges are 95% intervals. "
         f"Folds: {wording.design_name(run, splits.name)}."
     )
-    if len(kept) < len(methods):
-        caption += f" These are the best {len(kept)} of {len(methods)} methods."
+    if len(shown) < len(methods):
+        caption += f" These are the best {len(shown)} of {len(methods)} methods."
     return [Plot("scatter", caption, partial(_figure, run, shown))], []
 
 

@@ -100,7 +100,7 @@ def measure_table(run: Run, results: Sequence[Performance]) -> Table:
     notes.append(against_guessing(objective, results, groups))
     notes += [CEILING_NOTE] * any(row[0] == CEILING for row in rows)
     if any(result.curve for result in results):
-        notes.append("A curve is taken at its 90% count or else its last, never at its best.")
+        notes.append(wording.HEADLINE_COUNT)
     titles = [HEADINGS.get(measure.name, measure.title) for measure in measures]
     return Table(
         wording.file_stem(run, "results", folds),

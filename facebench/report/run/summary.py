@@ -8,9 +8,9 @@ import pandas as pd
 
 from facebench.analysis.learning import at_largest_size, learning_curves, size_of
 from facebench.analysis.metrics import metrics_table
-from facebench.analysis.performance import Performance, grouped
+from facebench.analysis.performance import Performance, grouped, results_of
 from facebench.report.render.table import Table, said_once
-from facebench.report.results import by_design, by_where, results_of
+from facebench.report.results import by_design, by_where
 from facebench.report.run.accuracy_tables import (
     MOST_CURVES_ABREAST,
     curve_table,

@@ -1,11 +1,10 @@
 """What verification adds to the page: every measure, the groups' errors, and the curves."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from facebench.analysis.metrics import metrics_table
@@ -15,7 +14,14 @@ from facebench.objectives.pair_rates import CURVE_RATES, SHARES
 from facebench.objectives.verification import FMR, FNMR, PAIR_ACCURACY, Verification
 from facebench.report import wording
 from facebench.report.plots import error_rates, style
-from facebench.report.plots.canvas import COLUMN_WIDTH, Plot, legend_below, panels, set_title
+from facebench.report.plots.canvas import (
+    COLUMN_WIDTH,
+    Plot,
+    column_figure,
+    legend_below,
+    panels,
+    set_title,
+)
 from facebench.report.render.table import Table, header
 from facebench.report.results import by_design, representative
 from facebench.results.model import Run
@@ -24,8 +30,8 @@ from facebench.series import Series
 MOST_CURVES, MOST_DISTRIBUTIONS, BINS = 7, 6, 36
 CHANGED = "A condition changes one image of each pair."
 THRESHOLDS = (
-    "Pair accuracy is at a threshold set on the training people, so it is low for a method that "
-    "fits them too closely. The other measures are read off the test pairs' own ROC."
+    "Pair accuracy judges each pair at a threshold set on other people. The other measures are "
+    "read off the test pairs' own ROC."
 )
 SHARED_THRESHOLD = (
     "In each fold, all groups share the threshold at which the two errors of all its pairs are "
@@ -103,9 +109,9 @@ def _plots(run: Run, results: Sequence[Performance]) -> Iterator[Plot]:
 
     curves = [_curve(name, series) for name, series in named.items()]
     means = " True accepts are averaged over the folds, at each rate of false ones." * is_averaged
-    draw = partial(_figure, "ROC", partial(error_rates.draw_roc, curves=curves, log=True))
+    draw = partial(column_figure, "ROC", partial(error_rates.draw_roc, curves=curves, log=True))
     yield Plot("roc", caption(f"ROC of pairs of people who never train.{means}", MOST_CURVES), draw)
-    draw = partial(_figure, "DET", partial(error_rates.draw_det, curves=curves))
+    draw = partial(column_figure, "DET", partial(error_rates.draw_det, curves=curves))
     yield Plot("det", caption(f"DET, marked where its errors are equal.{means}", MOST_CURVES), draw)
     text = (
         "The scores of matching pairs and of impostors: minus the distance, in units of each "
@@ -119,14 +125,6 @@ def _curve(name: str, series: Series) -> error_rates.Curve:
     true_accept = np.mean([summary["roc"] for summary in series.summaries], axis=0, dtype=float)
     known = ~np.isnan(true_accept)
     return name, CURVE_RATES[known], true_accept[known]
-
-
-def _figure(title: str, draw: Callable[[Axes], None]) -> Figure:
-    figure, (axes,) = panels(1, 1, (COLUMN_WIDTH, 2.8))
-    draw(axes)
-    set_title(axes, title)
-    legend_below(figure)
-    return figure
 
 
 def _distributions(named: Sequence[tuple[str, Series]]) -> Figure:

@@ -9,7 +9,7 @@ from facebench.analysis.accuracy import ACCURACY_COLUMNS, accuracy_rows
 from facebench.analysis.metrics import CSV_COLUMNS, metrics_table
 from facebench.report.render.markup import write_tables
 from facebench.report.run.summary import as_reported, detail_tables, main_tables
-from facebench.results.format import write_csv
+from facebench.results.csv_files import write_csv
 from facebench.results.model import Run
 
 
