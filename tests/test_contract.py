@@ -18,7 +18,6 @@ from facebench.methods import METHODS
 
 # These need a file, a network or landmarks; tests/methods has their own checks.
 APART = ("embedding", "shape", "texture", "appearance")
-WITH_LIBSVM = {"svm", "hog", "combined"}
 NAMES = {name: path for name, path in (METHODS | CLASSIFIERS).items() if name not in APART}
 CONFIGS = [{"method": name} for name in METHODS if name in NAMES]
 CONFIGS += [{"method": "pca", "components": [3, 8], "classifier": name} for name in CLASSIFIERS]
@@ -93,12 +92,11 @@ def test_learns_and_takes_nothing_from_test_images(config):
 
 
 def test_no_run_of_ours_waits_for_scikit_learn():
-    configs = [config for config in CONFIGS if not WITH_LIBSVM & set(map(str, config.values()))]
     script = f"""
 import sys, facebench
 from synthetic import make_faces
 images, table = make_faces(people=6, shots=4, shape=(16, 16))
-for config in {configs}:
+for config in {CONFIGS}:
     facebench.run(config | {{"label": "subject", "folds": {{"k": 2}}}}, images, table)
     assert "sklearn" not in sys.modules, config
 """

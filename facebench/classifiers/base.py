@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from facebench.classifiers.products import linear_outputs
 from facebench.classifiers.scores import log_sigmoid, log_softmax
 from facebench.errors import InputError
 from facebench.estimators.base import PRECISIONS, Estimator
@@ -73,9 +74,7 @@ class LinearClassifier(PosteriorClassifier):
         return self
 
     def _scores(self, X: Floats) -> Floats:
-        outputs: Floats = (X - self.mean_) @ self.weights_
-        outputs += self.offsets_
-        return np.hstack([-outputs, outputs]) / 2 if outputs.shape[1] == 1 else outputs
+        return by_class(linear_outputs(X, self.mean_, self.weights_, self.offsets_))
 
 
 class OneAgainstRest(LinearClassifier):
@@ -88,3 +87,8 @@ class OneAgainstRest(LinearClassifier):
         """Targets (n, outputs): +1 for an output's own class and -1 for the rest."""
         count = len(self.classes_)
         return np.where(y[:, None] == np.arange(count == 2, count), 1, -1).astype(dtype)
+
+
+def by_class(outputs: Floats) -> Floats:
+    """Scores (n, classes). A single output is the second class's lead over the first."""
+    return np.hstack([-outputs, outputs]) / 2 if outputs.shape[1] == 1 else outputs

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from facebench.classifiers.line_search import step_length
 from facebench.classifiers.scale import error_probability
 from facebench.classifiers.scores import log_sigmoid
 from facebench.types import Floats
@@ -9,7 +10,7 @@ from facebench.types import Floats
 MAX_STEPS = 100
 # Conjugate gradients stop once every squared residual has fallen by this factor.
 RESIDUAL, MAX_PRODUCTS = 0.1, 500
-LONGEST_STEP = 16
+LINE_TRIES = 4
 
 
 def fit_logistic(design: Floats, sides: Floats, penalty: Floats, tolerance: float) -> Floats:
@@ -69,19 +70,12 @@ def _newton_step(
 def _step_length(
     margins: Floats, shift: Floats, planes: Floats, step: Floats, penalty: Floats
 ) -> Floats:
-    """About the best multiple (k,) of each step: Newton's method again, kept within a bracket.
-
-    On separable classes it is well above 1, which saves many steps.
-    """
+    """On separable classes the best multiple (k,) of a step is well above 1, which saves many."""
     ridge_slope, ridge_curve = (planes * step) @ penalty, step**2 @ penalty
-    length = np.ones_like(ridge_slope)
-    low, high = 0 * length, LONGEST_STEP * length
-    for _ in range(4):
-        wrong = error_probability(margins + length[:, None] * shift)
-        pull = wrong * shift
+
+    def derivatives(length: Floats) -> tuple[Floats, Floats]:
+        pull = error_probability(margins + length[:, None] * shift) * shift
         slope = ridge_slope + length * ridge_curve - pull.sum(axis=1)
-        curve = ridge_curve + np.vecdot(pull, shift - pull)
-        low, high = np.where(slope < 0, length, low), np.where(slope < 0, high, length)
-        guess = length - slope / np.maximum(curve, 1e-20)
-        length = np.where((low <= guess) & (guess <= high), guess, (low + high) / 2)
-    return length
+        return slope, ridge_curve + np.vecdot(pull, shift - pull)
+
+    return step_length(derivatives, np.zeros_like(ridge_slope), LINE_TRIES)

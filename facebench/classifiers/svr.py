@@ -1,17 +1,17 @@
 """Support vector regression, on features and labels brought to one scale."""
 
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
-from sklearn.metrics.pairwise import pairwise_kernels
-from sklearn.svm import SVR
 
-from facebench.classifiers.svm import BLOCK_ROWS, MOST_PRECOMPUTED
-from facebench.estimators.base import Estimator
+from facebench.classifiers.hinge import fit_machines
+from facebench.classifiers.kernel import Kernel, KernelMachine
+from facebench.classifiers.spaces import space_of
+from facebench.estimators.base import PRECISIONS
 from facebench.types import Array, Floats, NonNegative, Positive
 
 
-class SVMRegressor(Estimator):
+class SVMRegressor(KernelMachine):
     """`SVM` for numbers. Features are scaled as there, and the label to a deviation of 1.
 
     Parameters
@@ -25,7 +25,7 @@ class SVMRegressor(Estimator):
 
     def __init__(
         self,
-        kernel: Literal["linear", "rbf"] = "linear",
+        kernel: Kernel = "linear",
         C: Positive = 1.0,
         gamma: Positive = 1.0,
         epsilon: NonNegative = 0.1,
@@ -36,28 +36,16 @@ class SVMRegressor(Estimator):
         self.epsilon = epsilon
 
     def fit(self, X: Array, y: Array) -> Self:
-        X, y = self._fit_input(X, y, (np.float64,))
-        self.mean_, self.level_, self.spread_ = X.mean(axis=0), y.mean(), y.std() or 1.0
-        X = X - self.mean_
-        self.scale_ = float(np.sqrt(np.vecdot(X, X).mean())) or 1.0
-        X /= self.scale_
-        precompute = len(X) <= MOST_PRECOMPUTED
-        kernel = "precomputed" if precompute else self.kernel
-        machine = SVR(kernel=kernel, C=self.C, gamma=self.gamma / 2, epsilon=self.epsilon)
-        machine.fit(self._kernel(X, X) if precompute else X, (y - self.level_) / self.spread_)
-        self.intercept_ = float(machine.intercept_[0])
-        self.support_vectors_, self.weights_ = X[machine.support_], machine.dual_coef_[0]
-        if self.kernel == "linear" or not len(self.weights_):  # one vector says it all
-            self.support_vectors_ = self.weights_[None] @ self.support_vectors_
-            self.weights_ = np.full(1, float(self.kernel == "linear"))
+        X, y = self._fit_input(X, y, PRECISIONS)
+        y = np.asarray(y, float)
+        level, spread = y.mean(), y.std() or 1.0
+        targets = ((y - level) / spread).astype(np.float32)[None]
+        space = space_of(self._fit_features(X), self.mean_, self.scale_, machines=1)
+        low, high = targets - float(self.epsilon), targets + float(self.epsilon)
+        planes = fit_machines(space, low, high, self._solver_cost(self.C)).planes
+        self.weights_ = space.by_feature(planes[..., :-1]).T * float(spread / self.scale_)
+        self.intercept_, self.level_ = planes[:, 0, -1] * spread, level
         return self
 
     def predict(self, X: Array) -> Floats:
-        X = (self._input(X, (np.float64,)) - self.mean_) / self.scale_
-        blocks = np.split(X, range(BLOCK_ROWS, len(X), BLOCK_ROWS))
-        sums = [self._kernel(block, self.support_vectors_) @ self.weights_ for block in blocks]
-        return np.asarray(self.level_ + self.spread_ * (np.concatenate(sums) + self.intercept_))
-
-    def _kernel(self, A: Floats, B: Floats) -> Floats:
-        products = pairwise_kernels(A, B, self.kernel, filter_params=True, gamma=self.gamma / 2)
-        return np.asarray(products)
+        return np.add(self._outputs(self._input(X, PRECISIONS))[:, 0], self.level_, dtype=float)

@@ -36,7 +36,7 @@ def linear_svr(X: Array | Rows, y: Floats) -> Floats:
 
     pca = PCA.plain()
     machine = SVMRegressor.plain().fit(pca.fit_transform(X), y)
-    return pca.mix_components(machine.support_vectors_).ravel()
+    return pca.mix_components(machine.weights_.T).ravel()
 
 
 NUMBER_PRIORS = {

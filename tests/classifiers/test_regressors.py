@@ -6,6 +6,7 @@ from sklearn.svm import SVR
 from sklearn.utils.estimator_checks import check_estimator
 
 import facebench
+from facebench.classifiers import hinge
 from facebench.classifiers.left_out import left_out_errors
 from facebench.classifiers.nearest_value import NearestRegressor
 from facebench.classifiers.ridge import PENALTIES, Ridge
@@ -64,13 +65,14 @@ def test_nearest_is_scikit_learns(k):
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
-def test_svm_is_scikit_learns_in_any_unit(kernel):
+def test_without_the_rounding_svm_is_libsvms_in_any_unit(kernel, monkeypatch):
+    monkeypatch.setattr(hinge, "ROUNDING", 0.005)
     X, y, _, probes = sample(8)
     mean, scale = X.mean(axis=0), np.sqrt(X.var(axis=0).sum())
     machine = SVR(kernel=kernel, gamma=0.5).fit((X - mean) / scale, (y - y.mean()) / y.std())
     expected = y.mean() + y.std() * machine.predict((probes - mean) / scale)
     ours = SVMRegressor(kernel).fit(255 * X, 100 * y).predict(255 * probes)
-    np.testing.assert_allclose(ours / 100, expected, rtol=1e-3)
+    np.testing.assert_allclose(ours / 100, expected, atol=0.03 * y.std())
 
 
 @pytest.mark.parametrize("name", ["Ridge", "NearestRegressor", "SVMRegressor"])

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from sklearn.datasets import make_blobs
@@ -6,11 +8,11 @@ from sklearn.svm import SVC
 from synthetic import make_faces
 
 import facebench
-from facebench.classifiers import svm
+from facebench.classifiers import hinge, kernel, svm
 from facebench.classifiers.svm import SVM
 from facebench.classifiers.tuning import validation_folds
 
-each_kernel = pytest.mark.parametrize("kernel", ["linear", "rbf"])
+each_kernel = pytest.mark.parametrize("name", ["linear", "rbf"])
 
 
 def blobs(classes):
@@ -20,40 +22,48 @@ def blobs(classes):
 
 @each_kernel
 @pytest.mark.parametrize("classes", [2, 4])
-@pytest.mark.parametrize("most_precomputed", [10, 1000])
-def test_margins_are_scikit_learns(kernel, classes, most_precomputed, monkeypatch):
-    monkeypatch.setattr(svm, "MOST_PRECOMPUTED", most_precomputed)
-    monkeypatch.setattr(svm, "BLOCK_ROWS", 16)
+def test_without_the_rounding_margins_are_libsvms(name, classes, monkeypatch):
+    monkeypatch.setattr(hinge, "ROUNDING", 0.01)
+    monkeypatch.setattr(svm, "MACHINES_AT_ONCE", 3)
+    monkeypatch.setattr(kernel, "BLOCK_ROWS", 16)
     X, y, probes = blobs(classes)
     scale = np.sqrt(X.var(axis=0).sum())
-    reference = OneVsRestClassifier(SVC(kernel=kernel, C=3, gamma=0.35, tol=1e-6)).fit(X / scale, y)
-    model = SVM(kernel, C=3, gamma=0.7).fit(X, y)
+    reference = OneVsRestClassifier(SVC(kernel=name, C=3, gamma=0.35, tol=1e-6)).fit(X / scale, y)
+    model = SVM(name, C=3, gamma=0.7).fit(X, y)
     expected = reference.decision_function(probes / scale)
-    assert np.allclose(model.decision_function(probes), expected, atol=0.01)
-    assert np.array_equal(model.predict(probes), reference.predict(probes / scale))
+    assert np.allclose(model.decision_function(probes), expected, atol=0.1)
+    assert np.mean(model.predict(probes) == reference.predict(probes / scale)) >= 0.95
+
+
+@pytest.mark.parametrize(("landmarks", "error"), [(300, 1e-5), (150, 0.05)])
+def test_radial_features_have_the_kernels_products(landmarks, error, monkeypatch):
+    monkeypatch.setattr(kernel, "MOST_LANDMARKS", landmarks)
+    X = np.random.default_rng(0).normal(size=(150, 3)).repeat(2, axis=0)
+    features = kernel.RadialFeatures(X, 0.7)(X)
+    squares = np.square(X[:, None] - X).sum(axis=2) / X.var(axis=0).sum()
+    assert features.shape == (300, landmarks)
+    assert np.allclose(features @ features.T, np.exp(-0.35 * squares), atol=error)
 
 
 @each_kernel
 @pytest.mark.parametrize("unit", [1e-6, 1e6])
-def test_the_unit_and_origin_of_the_features_do_not_matter(kernel, unit):
+def test_the_unit_and_origin_of_the_features_do_not_matter(name, unit):
     X, y, probes = blobs(3)
     moved, moved_probes = (np.float32((part + 500) * unit) for part in (X, probes))
-    expected = SVM(kernel).fit(X, y).decision_function(probes)
-    assert np.allclose(
-        SVM(kernel).fit(moved, y).decision_function(moved_probes), expected, atol=0.02
-    )
+    expected = SVM(name).fit(X, y).decision_function(probes)
+    assert np.allclose(SVM(name).fit(moved, y).decision_function(moved_probes), expected, atol=0.02)
 
 
 @each_kernel
-def test_constant_features_give_the_commonest_class(kernel):
-    model = SVM(kernel).fit(np.ones((5, 3)), [0, 1, 1, 1, 0])
+def test_constant_features_give_the_commonest_class(name):
+    model = SVM(name).fit(np.ones((5, 3)), [0, 1, 1, 1, 0])
     assert model.predict(np.ones((1, 3))) == [1]
 
 
 @each_kernel
-def test_one_image_of_each_class_is_enough(kernel):
+def test_one_image_of_each_class_is_enough(name):
     X = np.random.default_rng(0).normal(size=(30, 100))
-    assert np.array_equal(SVM(kernel).fit(X, np.arange(30)).predict(X), np.arange(30))
+    assert np.array_equal(SVM(name).fit(X, np.arange(30)).predict(X), np.arange(30))
 
 
 def noisy(n=300, classes=2):
@@ -68,10 +78,10 @@ def faint(n=300):
     return np.column_stack([rng.normal(size=(n, 5)), 0.05 * y]), y
 
 
-@pytest.mark.parametrize("most_precomputed", [10, 1000])
+@pytest.mark.parametrize("rows", [250, 1000])
 @pytest.mark.parametrize(("data", "costs"), [(noisy, (0.1, 1)), (faint, (100, 1000))])
-def test_c_suits_the_data(data, costs, most_precomputed, monkeypatch):
-    monkeypatch.setattr(svm, "MOST_PRECOMPUTED", most_precomputed)
+def test_c_suits_the_data(data, costs, rows, monkeypatch):
+    monkeypatch.setattr(svm, "TRIAL_ROWS", rows)
     X, y = data(2300)
     model, usual = (SVM(C=C).fit(X[:300], y[:300]) for C in (None, 10))
     assert model.choices_["C"] in costs
@@ -102,15 +112,23 @@ def test_with_nothing_to_validate_on_c_is_the_usual_one():
     assert SVM().fit(X, np.arange(30)).choices_ == {"C": 10}
 
 
-def test_a_hard_margin_is_solved_once_and_serves_every_c_above_its_duals(monkeypatch):
-    X, y = noisy(60, classes=3)
-    gram, solved, fit = X @ X.T / 120, [], SVC.fit
-    costs = (10, 1000, 5, 0.1)
-    expected = [svm._Machines(SVC(kernel="precomputed"), gram, y).solve(C)[0] for C in costs]
-    monkeypatch.setattr(SVC, "fit", lambda self, *data: (solved.append(self.C), fit(self, *data)))
-    machines = svm._Machines(SVC(kernel="precomputed"), gram, y)
-    assert np.allclose([machines.solve(C)[0] for C in costs], expected, atol=0.01)
-    assert solved == [10] * 3 + [0.1] * 3
+def test_of_many_classes_the_commonest_choose_c(monkeypatch):
+    monkeypatch.setattr(svm, "TRIAL_CLASSES", 2)
+    X, y = faint()
+    y[:20] = np.arange(2, 22)
+    assert SVM().fit(X, 30 - y).C_ >= 100
+
+
+def test_a_large_set_is_neither_copied_nor_changed():
+    X, y = noisy(24_000, classes=3)
+    X = np.tile(X.astype(np.float32), 3)
+    X.flags.writeable = False
+    tracemalloc.start()
+    accuracy = np.mean(SVM.plain().fit(X, y).predict(X) == y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 0.8 * X.nbytes
+    assert accuracy > 0.75
 
 
 def test_a_run_gives_the_svm_its_people_and_records_each_choice(monkeypatch):

@@ -1,0 +1,85 @@
+"""What the support vector classifier and regressor share: the kernel, and features of one scale."""
+
+from typing import Literal
+
+import numpy as np
+
+from facebench.classifiers.products import linear_outputs
+from facebench.classifiers.spaces import mean_and_scale, scaled
+from facebench.cores import in_parallel, slices
+from facebench.estimators.base import Estimator
+from facebench.types import Floats
+
+Kernel = Literal["linear", "rbf"]
+
+MOST_LANDMARKS, BLOCK_ROWS = 4096, 512
+JITTER = 1e-6  # so that copies of a sample leave the kernel invertible
+
+
+class KernelMachine(Estimator):
+    """Outputs (features - mean_) @ weights_ + intercept_, with a column for each machine."""
+
+    kernel: Kernel
+    gamma: float
+    weights_: Floats
+    intercept_: Floats
+
+    def _fit_features(self, X: Floats) -> Floats:
+        """The features of the training samples. The solver sees (features - mean_) / scale_."""
+        self._radial = RadialFeatures(X, self.gamma) if self.kernel == "rbf" else None
+        features = self._radial(X) if self._radial else X
+        self.mean_, self.scale_ = mean_and_scale(features)
+        return features
+
+    def _solver_cost(self, C: float) -> float:
+        """Radial features have their scale already, so this undoes the division by `scale_`."""
+        return C * self.scale_**2 if self._radial else C
+
+    def _outputs(self, X: Floats) -> Floats:
+        features = self._radial(X) if self._radial else X
+        return linear_outputs(features, self.mean_, self.weights_, self.intercept_)
+
+
+class RadialFeatures:
+    """Features whose inner products are exp(-gamma |x - z|^2 / 2), for scaled samples x and z.
+
+    They are exact up to MOST_LANDMARKS samples. Past that they span only so many, which is
+    Nystrom's approximation, and keeps time and memory in proportion to the samples.
+    """
+
+    def __init__(self, X: Floats, gamma: float) -> None:
+        self._mean, spread = mean_and_scale(X)
+        self._scale = spread / gamma**0.5
+        chosen = np.random.default_rng(0).permutation(len(X))[:MOST_LANDMARKS]
+        landmarks = scaled(X[chosen], self._mean, self._scale).astype(np.float64)
+        kernel = _radial_kernel(landmarks, landmarks)
+        kernel.flat[:: len(kernel) + 1] += JITTER
+        self._whiten = _inverse_of_lower(np.linalg.cholesky(kernel)).T.astype(X.dtype)
+        self._landmarks = landmarks.astype(X.dtype)
+
+    def __call__(self, X: Floats) -> Floats:
+        features = np.empty((len(X), len(self._whiten)), self._whiten.dtype)
+
+        def fill(rows: slice) -> None:
+            samples = (X[rows] - self._mean) / self._scale
+            features[rows] = _radial_kernel(samples, self._landmarks) @ self._whiten
+
+        in_parallel(fill, slices(len(X), BLOCK_ROWS))
+        return features
+
+
+def _radial_kernel(A: Floats, B: Floats) -> Floats:
+    products: Floats = A @ B.T
+    products -= np.vecdot(A, A)[:, None] / 2
+    products -= np.vecdot(B, B) / 2
+    return np.exp(products.clip(-60, 0, out=products), out=products)
+
+
+def _inverse_of_lower(L: Floats) -> Floats:
+    """In place, by halves. NumPy has no solver for triangles, and SciPy is slow to import."""
+    if (half := len(L) // 2) < 64:
+        L[:] = np.linalg.inv(L)
+    else:
+        first, second = _inverse_of_lower(L[:half, :half]), _inverse_of_lower(L[half:, half:])
+        L[half:, :half] = -second @ L[half:, :half] @ first
+    return L
