@@ -5,6 +5,7 @@ with a comment such as `# best.yaml` is saved under that name. `Reader` has a me
 language and each program, and any other fails the test.
 """
 
+import inspect
 import re
 import shlex
 import shutil
@@ -24,8 +25,11 @@ from tiny_networks import save_onnx
 
 import facebench
 from facebench import limits
+from facebench.classifiers import CLASSIFIERS, REGRESSORS
 from facebench.datasets.eyes import read_eyes
 from facebench.datasets.sets.orl import ORL
+from facebench.methods import METHODS
+from facebench.preprocess import CONDITIONS, STEPS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -217,6 +221,14 @@ def test_every_page_is_listed_and_every_mention_of_one_leads_there():
                 r"(docs/[\w-]+\.md)#?([\w-]*)", source.read_text("utf-8")
             ):
                 assert leads_somewhere(ROOT / file, anchor), (source, file, anchor)
+
+
+def test_every_built_in_and_parameter_is_named():
+    named = set(re.findall(r"`(\w+)", "".join(page.read_text("utf-8") for page in PAGES)))
+    for registry in (METHODS, CLASSIFIERS, REGRESSORS, STEPS, CONDITIONS):
+        for name, path in registry.items():
+            parameters = inspect.signature(resolve_name(path)).parameters.values()
+            assert {name, *(p.name for p in parameters if p.default is not p.empty)} <= named, name
 
 
 def test_every_limit_is_stated():
