@@ -9,14 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facebench.cache import Cache
+from facebench.cores import thread_pool
 from facebench.datasets import known_set
 from facebench.datasets.catalogue import Catalogue
 from facebench.datasets.faces import Faces, Landmarks
 from facebench.datasets.marking.finding import landmarks_beside, points_by_path
 from facebench.datasets.marking.formats import FEWEST_POINTS, MOST_POINTS
+from facebench.datasets.marking.portraits import HANDLES, handles_of, portraits_of
 from facebench.datasets.marking.scale import check_scale
 from facebench.datasets.marking.upright import orientation, upright
 from facebench.datasets.pixels.images import decode, measure
+from facebench.datasets.pixels.plain_png import deflated
 from facebench.datasets.spec import DatasetSpec
 from facebench.datasets.stack import read_stack
 from facebench.errors import InputError, listing
@@ -27,9 +30,6 @@ LEAST_SPAN = 6  # pixels
 # People mark a chin where the photograph cuts it off, up to this share of a side past its edge.
 OVERHANG = 0.05
 MOST_LISTED = 20
-MARGIN = 0.05  # of a portrait, on each side of its landmarks
-# A portrait is cut as a face is aligned, by two points level with its middle.
-_HANDLES = Placement(1 / 3, 2 / 3, 1 / 2)
 _HELP = "Set dataset.landmarks to a folder or zip of .pts or .tem files, or to a table."
 
 
@@ -46,19 +46,20 @@ def with_landmarks(
     except InputError as error:
         advice = known_set(spec.name).label_help.get("landmarks", "") if spec.name else ""
         raise InputError(f"{error} {advice}".strip(), "dataset.landmarks") from None
-    handles = _handles(points, shape)
-    around = replace(
-        found, eyes=dict(zip(paths, handles, strict=True)).__getitem__, placement=_HANDLES
-    )
-    stack = read_stack(
-        around, paths, shape, jobs, cache, progress, search="equal", colour=spec.colour
-    )
+    handles = handles_of(points, shape)
+    if not found.eyes and set(shapes) == {shape}:  # the images are the photographs
+        with thread_pool(max(jobs, 1)):
+            portraits = portraits_of(faces.images, handles)
+    else:
+        by_path = dict(zip(paths, handles, strict=True))
+        around, tools = replace(found, eyes=by_path.get, placement=HANDLES), (jobs, cache, progress)
+        portraits, *_ = read_stack(around, paths, shape, *tools, search="equal", colour=spec.colour)
     if found.eyes:
         eyes = np.array([found.eyes(path) for path in paths])
         moved = _aligned(points, eyes, shape, found.placement or Placement.whole_face(shape))
     else:
         moved = (points + 0.5) * (np.divide(shape, shapes)[:, None, ::-1]) - 0.5
-    landmarks = Landmarks(moved, stack.images, _aligned(points, handles, shape, _HANDLES))
+    landmarks = Landmarks(moved, portraits, _aligned(points, handles, shape, HANDLES))
     note = f"The landmarks are the {points.shape[1]} points of each image in {source.name}."
     notes = (*faces.about.notes, *[note] * (spec.landmarks is None))
     return replace(faces, landmarks=landmarks, about=replace(faces.about, notes=notes))
@@ -110,11 +111,8 @@ def read_landmarks(
         )
     names, each = [marked[path][0] for path in paths], [marked[path][1] for path in paths]
     _check_counts(source, names, each)
-    shapes, orientations = [], []
-    for path in paths:
-        header = measure(data := found.files[path].read())
-        shapes.append(header[1] if header else decode(data, path).full_shape)
-        orientations.append(orientation(data))
+    headers = [_header(found.files[path].read(), path) for path in paths]
+    shapes, orientations = map(list, zip(*headers, strict=True))
     points = upright(np.array(each), np.array(orientations), shapes)
     _check_places(source, names, points, shapes)
 
@@ -123,6 +121,14 @@ def read_landmarks(
 
     check_scale(source, points, shapes, pixels)
     return points, shapes
+
+
+def _header(data: bytes, name: str) -> tuple[Shape, int]:
+    """An image's upright shape, and its EXIF orientation."""
+    if plain := deflated(data):
+        return (plain[0].height, plain[0].width), 1
+    header = measure(data)
+    return header[1] if header else decode(data, name).full_shape, orientation(data)
 
 
 def _beside(spec: DatasetSpec, found: Catalogue, paths: Sequence[str]) -> Path:
@@ -152,10 +158,10 @@ def _check_counts(source: object, names: Sequence[str], each: Sequence[Floats]) 
 def _check_places(
     source: object, names: Sequence[str], points: Floats, shapes: Sequence[Shape]
 ) -> None:
-    sizes = np.array(shapes)[:, None, ::-1]
-    strays = ~(np.abs((points + 0.5) / sizes - 0.5) <= 0.5 + OVERHANG).all(axis=2)
+    along, sizes = np.ascontiguousarray(points.transpose(0, 2, 1)), np.array(shapes)[:, ::-1]
+    strays = ~(np.abs((along + 0.5) / sizes[:, :, None] - 0.5) <= 0.5 + OVERHANG).all(axis=1)
     off = [
-        "{} ({:g}, {:g} in {}x{})".format(names[row], *points[row, strays[row]][0], *sizes[row, 0])
+        "{} ({:g}, {:g} in {}x{})".format(names[row], *points[row, strays[row]][0], *sizes[row])
         for row in np.flatnonzero(strays.any(axis=1))
     ]
     remedy = "Give x and y in pixels of the upright, full-size image."
@@ -164,19 +170,11 @@ def _check_places(
             f"{source}: points lie off {len(off):,} of {len(names):,} images: "
             f"{listing(off, MOST_LISTED if len(off) < len(names) else 3)}. {remedy}"
         )
-    if small := np.array(names)[np.ptp(points, axis=1).max(axis=1) < LEAST_SPAN].tolist():
+    if small := np.array(names)[np.ptp(along, axis=2).max(axis=1) < LEAST_SPAN].tolist():
         raise InputError(
             f"{source}: all points lie within {LEAST_SPAN} pixels of one another in "
             f"{listing(small, MOST_LISTED)}, as zeros or shares of the image would. {remedy}"
         )
-
-
-def _handles(points: Floats, shape: Shape) -> Floats:
-    """(n, 2, 2): what to put on _HANDLES, so that a face's points just fit an image of `shape`."""
-    low, high = points.min(axis=1), points.max(axis=1)
-    widths = ((high - low) * (1, shape[1] / shape[0])).max(axis=1) / (1 - 2 * MARGIN)
-    offsets = np.array([[_HANDLES.left_x - 0.5, 0], [_HANDLES.right_x - 0.5, 0]])
-    return np.asarray((low + high)[:, None] / 2 + widths[:, None, None] * offsets)
 
 
 def _aligned(points: Floats, eyes: Floats, shape: Shape, placement: Placement) -> Floats:
@@ -185,5 +183,5 @@ def _aligned(points: Floats, eyes: Floats, shape: Shape, placement: Placement) -
     left, right = np.sort(eyes @ as_complex).T[:, :, None]
     step = (right - left) / ((placement.right_x - placement.left_x) * width)
     anchor = complex(placement.left_x * width - 0.5, placement.y * height - 0.5)
-    moved = (points @ as_complex - left) / step + anchor
-    return np.stack([moved.real, moved.imag], axis=-1)
+    moved = (np.ascontiguousarray(points).view(complex)[..., 0] - left) / step + anchor
+    return np.asarray(moved[..., None].view(float))

@@ -242,7 +242,7 @@ def test_the_index_finds_what_comparing_every_pair_does(monkeypatch):
     points /= np.linalg.norm(points, axis=1, keepdims=True)
     group = rng.integers(0, 5, 2000)
     cosines = np.where(group[:, None] == group, -2, points @ points.T)
-    found, _ = neighbours.Index(points).nearest(np.arange(2000), group, 3)
+    found, _ = neighbours.Index(points).nearest(np.arange(2000), group, 3, -1, -1)
     assert np.mean(found == np.argsort(-cosines)[:, :3]) > 0.99
 
 

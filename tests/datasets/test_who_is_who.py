@@ -10,8 +10,9 @@ from synthetic import make_faces, write_faces
 
 import facebench
 from facebench.datasets.loading import load
+from facebench.datasets.people.edges import edge_maps, similarity
 from facebench.datasets.people.person_test import PersonTest
-from facebench.datasets.people.resemblance import Resemblance, edge_maps, similarity
+from facebench.datasets.people.resemblance import Resemblance
 from facebench.datasets.people.spellings import spelling_key
 from facebench.datasets.spec import DatasetSpec
 

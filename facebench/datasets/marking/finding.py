@@ -43,7 +43,7 @@ def points_by_path(source: Path, files: Mapping[str, File], paths: Sequence[str]
     marked: Marked = {}
     for key, name, points in found:
         first, others = marked.setdefault(key, (name, points))
-        if not np.array_equal(points, others):
+        if others is not points and not np.array_equal(points, others):
             both = "two rows" if first == name else f"{first} and {name}"
             raise InputError(f"{source}: {both} give different landmarks for {key}. Keep one.")
     return marked

@@ -3,16 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from facebench.datasets.labelling.patterns import SUFFIX
 from facebench.datasets.labelling.tables import read_table
 from facebench.datasets.labelling.values import find_column, folded, natural_key
-from facebench.datasets.stores import File
+from facebench.datasets.stores import File, located
 from facebench.errors import InputError, listing
 from facebench.files import decode_text
+from facebench.limits import MAX_IMAGES
 from facebench.types import Floats
 
 SUFFIXES = (".pts", ".tem")
@@ -27,6 +30,8 @@ _THOUSANDS = re.compile(r"(?<=\d)( (?=\d{3}\b)|,(?=\d{3}\.)|\.(?=\d{3},))")
 _AMBIGUOUS = re.compile(r"[1-9],\d{3}")
 _NUMBERED = re.compile(r"([xy])[\W_]*(\d+)")  # x1, x_1
 _NAMED = re.compile(r"(.+?)[\W_]*([xy])")  # nose_x, 1x
+_STARTS_WITH_FILES = re.compile(rb"(path|file|filename|image),", re.IGNORECASE)
+_FILE_NAME = re.compile(rf"[\w./][\w ./\\:()+-]*{SUFFIX}", re.IGNORECASE)
 _POINT_COLUMNS = ("point", "landmark", "index", "n", "number")
 
 
@@ -53,6 +58,8 @@ def read_points(file: File) -> Floats:
 
 def read_point_table(source: Path) -> list[tuple[str, Floats]]:
     """Each path, as written, and its points. An image has one row, or a row for each point."""
+    if rows := _as_programs_write(source):
+        return rows
     table = read_table(source, None, plain=True)
     pairs = coordinate_columns(table.columns)
     if "path" not in table or not pairs:
@@ -81,6 +88,28 @@ def read_point_table(source: Path) -> list[tuple[str, Floats]]:
     if pairs != [("x", "y")]:
         return list(zip(table["path"], values, strict=True))
     return _gathered(source, table, values[:, 0])
+
+
+def _as_programs_write(source: Path) -> list[tuple[str, Floats]]:
+    """The rows of a CSV of file names and nothing but coordinates; else none.
+
+    This spares making a string of each of millions of cells.
+    """
+    if not _STARTS_WITH_FILES.match((file := located(source)).read(16)):
+        return []
+    header, *lines = decode_text(file.read(), source).rstrip().split("\n")
+    columns = header.strip().lower().split(",")
+    order = [name for pair in coordinate_columns(columns) for name in pair]
+    if len(order) < 4 or sorted(order) != sorted(columns[1:]) or not 0 < len(lines) <= MAX_IMAGES:
+        return []
+    paths, _, cells = zip(*(line.partition(",") for line in lines), strict=True)
+    if all(map(_FILE_NAME.fullmatch, paths)) and all(cells):
+        with suppress(ValueError):
+            values = np.loadtxt(cells, delimiter=",", comments=None, ndmin=2)
+            if values.shape == (len(paths), len(order)) and np.isfinite(values).all():
+                values = values.take([columns.index(name) - 1 for name in order], axis=1)
+                return list(zip(paths, values.reshape(len(paths), -1, 2), strict=True))
+    return []
 
 
 def coordinate_columns(columns: Iterable[str]) -> list[tuple[str, str]]:
@@ -123,6 +152,8 @@ def _gathered(source: Path, table: pd.DataFrame, points: Floats) -> list[tuple[s
 
 
 def _number(cell: str, where: str) -> float:
+    if _PLAIN_NUMBERS.fullmatch(cell + "\n") and "\n" not in cell:
+        return float(cell)
     text = _THOUSANDS.sub("", folded(cell))
     if not _NUMBER.fullmatch(text) or _AMBIGUOUS.fullmatch(text):
         raise InputError(

@@ -21,8 +21,9 @@ def check_scale(
     source: object, points: Floats, shapes: Sequence[Shape], pixels: Callable[[int], Pixels]
 ) -> None:
     """Refuse points (n, p, 2) that frame something symmetric only when enlarged to the middle."""
-    shares = (points + 0.5) / np.array(shapes)[:, None, ::-1]
-    boxes = np.hstack([shares.min(axis=1), shares.max(axis=1)])  # left, top, right, bottom
+    along = np.ascontiguousarray(points.transpose(0, 2, 1))
+    boxes = np.hstack([along.min(axis=2), along.max(axis=2)])  # left, top, right, bottom
+    boxes = (boxes + 0.5) / np.tile(np.array(shapes)[:, ::-1], 2)
     scale = boxes[:, 0].mean() + boxes[:, 2].mean()
     if not 0 < scale * LEAST_FACTOR < 1 or np.quantile(boxes[:, 2:], 0.9) > FURTHEST * scale:
         return

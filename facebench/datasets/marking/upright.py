@@ -6,11 +6,8 @@ from contextlib import suppress
 import numpy as np
 from PIL import ExifTags, Image
 
-from facebench.datasets.pixels.images import FORMATS
+from facebench.datasets.pixels.images import FLIPPED, FORMATS, MIRRORED, TRANSPOSED
 from facebench.types import Floats, Ints, Shape
-
-# The orientations to transpose, and then to mirror left-right and top-bottom.
-_TRANSPOSED, _REVERSED = (5, 6, 7, 8), ((2, 3, 6, 7), (3, 4, 7, 8))
 
 
 def orientation(data: bytes) -> int:
@@ -27,7 +24,9 @@ def upright(points: Floats, orientations: Ints, shapes: list[Shape]) -> Floats:
 
     A turned photograph's points are turned with it where they then stand as other faces' do.
     """
-    points, plain = points.copy(), orientations == 1
+    if (plain := orientations == 1).all():
+        return points
+    points = points.copy()
     usual = np.mean([_unit(own) for own in points[plain]], axis=0) if plain.any() else None
     for tag in np.unique(orientations[~plain]):
         rows = np.flatnonzero(orientations == tag)
@@ -45,8 +44,8 @@ def upright(points: Floats, orientations: Ints, shapes: list[Shape]) -> Floats:
 
 
 def _turned(points: Floats, tag: int, shape: Shape) -> Floats:
-    points = points[:, ::-1] if tag in _TRANSPOSED else points
-    return np.where([tag in tags for tags in _REVERSED], np.array(shape[::-1]) - 1 - points, points)
+    points = points[:, ::-1] if tag in TRANSPOSED else points
+    return np.where([tag in MIRRORED, tag in FLIPPED], np.array(shape[::-1]) - 1 - points, points)
 
 
 def _unit(points: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -32,9 +32,13 @@ class PersonTest:
         self.table, self.first = table, first
         self._resemblance = Resemblance(reader)
         self._evidence: dict[bytes, Cohesion] = {}
+        self._columns: dict[str, Field] = {}
+        self._shorter_names = cache(lambda person: list(shorter_names(person)))
 
     def column(self, name: str) -> Field:
-        return Field(name, self.table[name].tolist())
+        if name not in self._columns:
+            self._columns[name] = Field(name, self.table[name].tolist())
+        return self._columns[name]
 
     def evidence(self, field: Field) -> Cohesion:
         if (key := field.codes.tobytes()) not in self._evidence:
@@ -122,7 +126,9 @@ class PersonTest:
     def with_visits_joined(self, person: Field, others: Sequence[Field] = ()) -> Field:
         """With ann_1 and ann_2, or AF01 and BF01, as one, if the faces under such names agree."""
         # The smallest step first, lest true joins carry false ones with them.
-        for coarser in sorted([*shorter_names(person), *others], key=lambda field: -field.count):
+        for coarser in sorted(
+            [*self._shorter_names(person), *others], key=lambda field: -field.count
+        ):
             is_coarser = 1 < coarser.count < person.count and person.lies_within(coarser)
             covers = (coarser.codes >= 0)[person.codes >= 0].all()
             if is_coarser and covers and (evidence := self._joins(person, coarser)):

@@ -6,18 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.lib.stride_tricks import sliding_window_view
-from PIL import Image
 
+from facebench.datasets.people.edges import edge_maps, similarity
 from facebench.types import Floats, Grey, Ints, Mask
 
 SAMPLE, FEWEST_IN_A_GROUP = 300, 4
-SIDE, CELL = 56, 4
-IMAGES_AT_ONCE = 16  # so that the work stays in the processor's cache
-REACH = 4  # half cells by which a face may be off centre
-# A smile, a sex or a light moves all faces along a few directions, and people differ along many.
-# So no direction may hold more than this many times the mean variance.
-STRONGEST_DIRECTION = 6
 MOST_COPIES = 0.8  # of a group's pairs; past that, the rest are copies that were missed
 # Where most groups' pairs rank this high, a group of so many pairs that ranks this low is not one.
 TYPICAL_RANK, FEWEST_PAIRS, IMPOSTORS_RANK = 0.95, 4, 0.75
@@ -115,64 +108,8 @@ class Resemblance:
             if is_new.any():
                 maps = edge_maps(images[is_new])
                 self._maps.update(zip(rows[is_new].tolist(), maps, strict=True))
-            self._compared[key] = similarity(np.array([self._maps[row] for row in rows])), copies
+            self._compared[key] = similarity([self._maps[row] for row in rows.tolist()]), copies
         return self._compared[key]
-
-
-def similarity(maps: Floats) -> Floats:
-    """Cosines (n, n) between the images with these `edge_maps`."""
-    features = _centred_cells(maps)
-    features -= features.mean(axis=0)
-    variances, axes = np.linalg.eigh(_cosines(features @ features.T))
-    return _cosines((axes * variances.clip(0, STRONGEST_DIRECTION)) @ axes.T)
-
-
-def edge_directions(images: Grey) -> Floats:
-    """Features (n, d) of pooled edge directions, which light changes little."""
-    return _centred_cells(edge_maps(images))
-
-
-def edge_maps(images: Grey) -> Floats:
-    """Edge directions (n, c, h, w), pooled in a cell at every half step."""
-    starts = range(0, len(images), IMAGES_AT_ONCE)
-    return np.concatenate([_edge_maps(images[at : at + IMAGES_AT_ONCE]) for at in starts])
-
-
-def _edge_maps(images: Grey) -> Floats:
-    size, how = (SIDE + 2, SIDE + 2), Image.Resampling.BILINEAR
-    grey = np.array([Image.fromarray(image).resize(size, how) for image in images], np.float32)
-    grey = np.log(grey + 4)
-    x, y = grey[:, 1:-1, 2:] - grey[:, 1:-1, :-2], grey[:, 2:, 1:-1] - grey[:, :-2, 1:-1]
-    length = np.sqrt(x * x + y * y) + np.float32(0.01)
-    x, y = x / length, y / length
-    # The doubled angle is the same for an edge that is lit from the other side.
-    maps = np.stack([x * x - y * y, 2 * x * y, x / 2, y / 2], axis=1)
-    centres = CELL / 2 * np.arange(1 - REACH, 2 * SIDE // CELL + REACH)
-    distance = np.abs(np.arange(0.5, SIDE) - centres[:, None])
-    pool = np.maximum(0, 1 - distance / CELL).astype(np.float32)
-    return np.asarray(pool @ maps @ pool.T)
-
-
-def _centred_cells(dense: Floats) -> Floats:
-    """Every other cell (n, d) of `edge_maps`, each face shifted to where it best fits the mean."""
-    span = dense.shape[-1] - 2 * REACH
-    shifts = np.arange(2 * REACH + 1)
-    cells = dense[..., REACH : REACH + span : 2, REACH : REACH + span : 2]
-    for _ in range(2):
-        mean = cells.mean(axis=0)
-        means = np.zeros((len(shifts), len(shifts), *dense.shape[1:]), np.float32)
-        for down, across in np.ndindex(means.shape[:2]):
-            means[down, across, :, down : down + span : 2, across : across + span : 2] = mean
-        fits = dense.reshape(len(dense), -1) @ means.reshape(len(shifts) ** 2, -1).T
-        downs, acrosses = np.divmod(fits.argmax(axis=1), len(shifts))
-        windows = sliding_window_view(dense, (span, span), (2, 3))[..., ::2, ::2]
-        cells = windows[np.arange(len(dense)), :, downs, acrosses]
-    return cells.reshape(len(dense), -1)
-
-
-def _cosines(products: Floats) -> Floats:
-    lengths = np.sqrt(products.diagonal()) + np.float32(1e-9)
-    return np.asarray(products / lengths / lengths[:, None])
 
 
 def _impostors(ranks: Floats, groups: Ints) -> tuple[int, ...]:
@@ -190,12 +127,21 @@ def _sample(groups: Ints, parts: Ints) -> Ints:
     """A few images from each of many groups that have several parts, and then others."""
     if len(groups) <= SAMPLE:
         return np.arange(len(groups))
-    table = pd.DataFrame({"group": groups, "part": parts}).sample(frac=1, random_state=0)
-    table = table[table["group"] >= 0]
-    table["turn"] = table.groupby("part").cumcount()
-    table = table.sort_values("turn", kind="stable")  # so that a group's parts come in turn
-    by_group = table.groupby("group")
-    has_pairs = by_group["part"].transform("nunique") > 1
-    wanted = by_group.cumcount() < max(FEWEST_IN_A_GROUP, SAMPLE // by_group.ngroups)
-    shuffled = np.random.default_rng(0).permutation(len(groups))[table["group"]]
-    return np.sort(table.index.to_numpy()[np.lexsort((shuffled, ~has_pairs, ~wanted))[:SAMPLE]])
+    rows = np.random.RandomState(0).permutation(len(groups))
+    if not len(rows := rows[groups[rows] >= 0]):
+        return rows
+    rows = rows[np.argsort(_turns(parts[rows]), kind="stable")]  # a group's parts come in turn
+    own, a_part = groups[rows], np.empty(len(groups), int)
+    a_part[own] = parts[rows]
+    has_pairs = np.bincount(own, parts[rows] != a_part[own])[own] > 0
+    wanted = _turns(own) < max(FEWEST_IN_A_GROUP, SAMPLE // np.count_nonzero(np.bincount(own)))
+    shuffled = np.random.default_rng(0).permutation(len(groups))[own]
+    rank = shuffled + len(groups) * (~has_pairs + 2 * ~wanted)
+    return np.sort(rows[np.argsort(rank, kind="stable")[:SAMPLE]])
+
+
+def _turns(codes: Ints) -> Ints:
+    """How many times each has come before."""
+    order, turns = np.argsort(codes, kind="stable"), np.empty(len(codes), int)
+    turns[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
+    return turns

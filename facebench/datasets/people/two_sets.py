@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from facebench.datasets.people.resemblance import STRONGEST_DIRECTION, edge_directions
+from facebench.datasets.people.edges import STRONGEST_DIRECTION, edge_directions
 from facebench.types import Floats, Grey, Ints
 
 MOST_OF_A_PERSON, SAMPLE, BATCH = 6, 300, 1000

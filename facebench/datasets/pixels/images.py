@@ -50,7 +50,7 @@ _EIGHT_BIT = re.compile(rb"\xff\xd8|\x89PNG.{20}\x08", re.DOTALL)
 _PACKED = (b"BZh", b"\x1f\x8b")
 _SPAN, _SPAN_MARK = struct.Struct("8s2d"), b"\0span\0\0\0"
 # The EXIF orientations to transpose, and then to mirror left-right and top-bottom.
-_TRANSPOSED, _MIRRORED, _FLIPPED = (5, 6, 7, 8), (2, 3, 6, 7), (3, 4, 7, 8)
+TRANSPOSED, MIRRORED, FLIPPED = (5, 6, 7, 8), (2, 3, 6, 7), (3, 4, 7, 8)
 
 
 class Picture(NamedTuple):
@@ -129,7 +129,7 @@ def measure(data: bytes) -> tuple[str, Shape] | None:
                 (width, height), orientation = image.size, exif.get(ORIENTATION, 1)
                 kind = str(image.format)
         kind = {"MPO": "JPEG", "PPM": "PGM/PPM", "HEIF": "HEIC"}.get(kind, kind)
-        return kind, (width, height) if orientation in _TRANSPOSED else (height, width)
+        return kind, (width, height) if orientation in TRANSPOSED else (height, width)
     return None
 
 
@@ -220,8 +220,8 @@ def _decode(
             # Read after loading, because Pillow turns a TIFF upright itself and drops the tag.
             pixels, orientation = flattened(image, colour), orientation_of(image)
     across, down = (width / scale, height / scale) if scale > 1 else pixels.shape[1::-1]
-    mirror, flip = orientation in _MIRRORED, orientation in _FLIPPED
-    if orientation in _TRANSPOSED:
+    mirror, flip = orientation in MIRRORED, orientation in FLIPPED
+    if orientation in TRANSPOSED:
         pixels, across, down = pixels.swapaxes(0, 1), down, across
     left, top = mirror * (pixels.shape[1] - across), flip * (pixels.shape[0] - down)
     pixels = np.ascontiguousarray(pixels[:: -1 if flip else 1, :: -1 if mirror else 1])

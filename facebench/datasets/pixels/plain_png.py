@@ -37,6 +37,20 @@ class Form(NamedTuple):
 
 def scanlines(data: bytes) -> tuple[Form, bytes] | None:
     """A plain PNG's rows, inflated but still filtered; None for any other file."""
+    if not (plain := deflated(data)):
+        return None
+    form, inflater = plain[0], zlib.decompressobj()
+    size = form.height * form.row_bytes
+    try:
+        rows = inflater.decompress(plain[1], size + 1)
+    except zlib.error:
+        return None
+    is_whole = inflater.eof and len(rows) == size
+    return (form, rows) if is_whole and not rows[:: form.row_bytes].strip(_FILTERS) else None
+
+
+def deflated(data: bytes) -> tuple[Form, bytes] | None:
+    """A plain PNG's stream of pixels; None for any other file."""
     if not (data.endswith(_END) and (form := _form(data[:_HEADER_BYTES]))):
         return None
     at, end, packed, last = _HEADER_BYTES, len(data) - len(_END), [], 0
@@ -49,13 +63,7 @@ def scanlines(data: bytes) -> tuple[Form, bytes] | None:
         elif not (_IDLE.match(data, at) and _is_intact(data[at:after])):
             return None
         at = after
-    size, inflater = form.height * form.row_bytes, zlib.decompressobj()
-    try:
-        rows = inflater.decompress(b"".join(packed), size + 1)
-    except zlib.error:
-        return None
-    is_whole = at == end and inflater.eof and len(rows) == size
-    return (form, rows) if is_whole and not rows[:: form.row_bytes].strip(_FILTERS) else None
+    return (form, b"".join(packed)) if at == end else None
 
 
 def unfiltered(form: Form, each: Sequence[bytes], colour: bool) -> Pixels:
