@@ -5,6 +5,7 @@ learns holds its training people closer than it will any others, so other tested
 """
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations_with_replacement
 from typing import Self
 
@@ -17,6 +18,7 @@ from facebench.types import Floats, Ints
 
 MOST_IMAGES, MOST_IMPOSTORS = 1000, 2**14  # whose distances set a threshold
 PARTS = 5  # into which the tested people are dealt
+FEW_PEOPLE, CLEAR_GAIN = 20, 0.25  # the gain is in people; bench/pairs.py shows what these achieve
 
 
 @dataclass(frozen=True)
@@ -52,15 +54,26 @@ class Thresholds:
         scored = self.tested.pairs.scored(distance, references[self.tested.images], None)
         kinds, parts = (scored.genuine, _sample(scored)), self.parts[self.tested.images]
         shown = [1 << parts[each.first] | 1 << parts[each.second] for each in kinds]  # as bits
-        found, weight = np.full((PARTS, PARTS), np.nan, np.float32), self.tested.pairs.weight
-        for a, b in combinations_with_replacement(range(PARTS), 2):
-            apart = (bits & (1 << a | 1 << b) == 0 for bits in shown)
+        found, pairs = np.empty((PARTS, PARTS), np.float32), self.tested.pairs
+        weight, trained = pairs.weight, cache(lambda: self._of_trained(distance))
+        people = np.bincount(parts[np.unique(pairs.people, return_index=True)[1]], minlength=PARTS)
+
+        def threshold(judged: set[int]) -> float:
+            apart = (bits & sum(1 << part for part in judged) == 0 for bits in shown)
             genuine, impostors = map(Block.where, kinds, apart)
-            if len(genuine.distances) and len(impostors.distances):
-                rates = Rates(Scored.listed(scored.size, genuine, impostors))
-                found[a, b] = found[b, a] = rates.best_threshold(weight)
-        if (lacking := np.isnan(found)).any():  # too few people are tested together
-            found[lacking] = self._of_trained(distance)
+            if not (len(genuine.distances) and len(impostors.distances)):
+                return trained()
+            best = Rates(Scored.listed(scored.size, genuine, impostors)).best_threshold(weight)
+            if (count := people.sum() - people[list(judged)].sum()) >= FEW_PEOPLE:
+                return best
+            # A few people's own best threshold is rough, so it must clearly beat the other.
+            cuts = np.array([[best], [trained()]], np.float32)
+            right = weight * (genuine.distances <= cuts).mean(axis=1)
+            right += (1 - weight) * (impostors.distances > cuts).mean(axis=1)
+            return best if right[0] - right[1] > CLEAR_GAIN / count else trained()
+
+        for a, b in combinations_with_replacement(range(PARTS), 2):
+            found[a, b] = found[b, a] = threshold({a, b})
         return found
 
     def _of_trained(self, distance: Distance) -> float:

@@ -135,7 +135,8 @@ def test_a_lists_threshold_comes_from_the_other_folds(tmp_path):
     assert len(again.scores()) == len(table)
 
 
-def test_a_method_that_learns_takes_each_threshold_from_other_tested_people():
+def test_a_method_that_learns_takes_each_threshold_from_other_tested_people(monkeypatch):
+    monkeypatch.setattr("facebench.objectives.pair_thresholds.FEW_PEOPLE", 0)
     result = run(method=FunctionTransformer(), folds={"k": 2})
     objective, (splits,) = result.run.objective, result.run.splits.values()
     accuracies = []
@@ -154,6 +155,13 @@ def test_a_method_that_learns_takes_each_threshold_from_other_tested_people():
             right[pair] = (distances[pair] <= cuts[merit.round(9).argmax()]) == same[pair]
         accuracies.append((right[same].mean() + right[~same].mean()) / 2)
     assert value(result, "pair_accuracy") == pytest.approx(np.mean(accuracies))
+
+
+def test_a_few_tested_people_overrule_the_training_ones_only_where_those_mislead():
+    images, table = make_faces(people=40, shots=5, shape=(16, 16), noise=45)
+    result = run(images, table, method=["pixels", FunctionTransformer()], folds={"k": 10})
+    known, unknown = result.metrics.query("measure == 'pair_accuracy'")["value"]
+    assert unknown == pytest.approx(known, abs=0.02)
 
 
 def test_pair_accuracy_suffers_from_no_overfitting_and_gains_from_no_peeking():
