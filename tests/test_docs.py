@@ -74,7 +74,7 @@ def files(tmp_path_factory, shared_home):
     table[["subject", "gender"]].drop_duplicates().to_csv(folder / "people.csv", index=False)
     features = pd.DataFrame(images[:, :, 0], table["path"]).add_prefix("f")
     features.to_csv(folder / "features.csv")
-    save_onnx(folder / "arcface.onnx")
+    save_onnx(folder / "network.onnx")
     points = make_marked(people=20, shape=images.shape[1:])[1]
     write_points(folder / "templates", table["path"], points)
     # A search that finds no face is slow, so `align` is left only two.
