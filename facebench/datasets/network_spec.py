@@ -35,7 +35,7 @@ Std = _Spread | tuple[_Spread, _Spread, _Spread]
 class NetworkSpec(BaseModel):
     """`Embedding` describes the keys. Validating one reads no file."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     model: ModelName
     revision: str | None = None

@@ -25,7 +25,6 @@ from facebench.datasets.labelling.values import (
     with_subject,
 )
 from facebench.datasets.people.spellings import AUTO, NOBODY, one_spelling
-from facebench.datasets.pixels.array_files import from_array_file
 from facebench.datasets.sets.download import OnFetch, fetch
 from facebench.datasets.spec import WORDS, DatasetSpec
 from facebench.datasets.stores import ARRAY_SUFFIXES, list_files, list_images
@@ -63,6 +62,8 @@ def catalogue(
         found = replace(found, table=less_replaced(found.table, parts))
         found = with_tables(found, parts, spec, label, wanted)
     elif spec.path and spec.path.suffix.lower() in ARRAY_SUFFIXES:
+        from facebench.datasets.pixels.array_files import from_array_file
+
         parts = averaged(parts, label)
         # The file's own labels give way to a table's.
         given = any(p.unnamed or find_column(p.table, label, "label") for p in parts)

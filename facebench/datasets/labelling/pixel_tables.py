@@ -20,7 +20,6 @@ from facebench.datasets.labelling.headers import (
     names_a_file,
 )
 from facebench.datasets.labelling.values import find_column, natural_key
-from facebench.datasets.pixels.array_files import files_of_stack, upright_faces
 from facebench.errors import InputError
 from facebench.types import Array, Shape
 
@@ -92,6 +91,8 @@ def _less_labels(run: slice, sample: list[Cells]) -> slice:
 def from_pixels(source: Path, table: pd.DataFrame, shape: Shape | None, colour: bool) -> Catalogue:
     """Rows are named 1, 2, ... `shape` is the faces' own if it has as many pixels as a row."""
     rows = _numbers(source, table[PIXELS])
+    from facebench.datasets.pixels.array_files import files_of_stack, upright_faces
+
     files = files_of_stack(upright_faces(source, rows, shape, colour), source)
     table = table.drop(columns=PIXELS).reset_index(drop=True)
     table.insert(0, "path", [file.name for file in files])
