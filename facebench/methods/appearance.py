@@ -1,6 +1,5 @@
 """Shape, texture and both, as in the appearance models of Cootes, Edwards and Taylor."""
 
-from collections.abc import Callable
 from math import prod
 from typing import Annotated, Any, Literal, Self
 
@@ -209,28 +208,38 @@ class AppearanceModel(TextureModel):
 
     Attributes
     ----------
-    parts_ : the PCAs of shape and of texture, whose scores `pca_` combines.
+    scale_ : what each coordinate of a shape, and then each value of a texture, is multiplied by.
     """
 
     def _learn(self, X: Array, y: Array | None) -> tuple[PCA, Floats]:
+        # A PCA of each part first, as Cootes has it, would only turn it: the scores are the same.
         self.warp_ = Warp(self.mean_shape_, self.image_shape or ())
-        self.parts_ = self._weighted_pca(), self._weighted_pca()
-        measured = self._side_by_side(X, lambda part, values: part.fit_transform(values, y))
-        return PCA.plain(self.components, self.variance, self.whiten), measured
+        parts = self._shapes(X), self._textures(X)
+        self.scale_ = np.hstack([self._scale(part, y) for part in parts])
+        self._mean = np.hstack([part.mean(axis=0, dtype=float) for part in parts])
+        return PCA.plain(self.components, self.variance, self.whiten), self._side_by_side(*parts)
+
+    def _scale(self, part: Floats, y: Array | None) -> Floats:
+        weights, pca = np.ones(part.shape[1]), self._weighted_pca(components=1)
+        if isinstance(pca, WeightedPCA):
+            weights = pca.fit(part, y).weights_
+        mean = part.mean(axis=0, dtype=float)
+        variances = np.einsum("ij,ij->j", part, part, dtype=float) - len(part) * mean**2
+        # The floor keeps rounding error from being given a say.
+        total = max(weights @ variances / max(len(part) - 1, 1), 1e-8 * weights @ mean**2)
+        return np.asarray(np.sqrt(weights / (total or 1)))
 
     def _measure(self, X: Array) -> Floats:
-        return self._side_by_side(X, PCA.transform)
+        return self._side_by_side(self._shapes(X), self._textures(X))
 
-    def _side_by_side(self, X: Array, score: Callable[[PCA, Floats], Floats]) -> Floats:
-        parts = zip(self.parts_, (self._shapes(X), self._textures(X)), strict=True)
-        return np.hstack([score(part, values) / _spread(part) for part, values in parts])
+    def _side_by_side(self, shapes: Floats, textures: Floats) -> Floats:
+        measured = np.hstack([shapes, textures])
+        measured -= self._mean
+        return np.multiply(measured, self.scale_, out=measured)
 
     def _rows(self, measured: Floats) -> Floats:
-        halves = np.hsplit(measured, [self.parts_[0].n_components_])
-        shapes, textures = (
-            part.inverse_transform(scores * _spread(part))
-            for part, scores in zip(self.parts_, halves, strict=True)
-        )
+        measured = self._mean + measured / np.where(self.scale_ > 0, self.scale_, np.inf)
+        shapes, textures = np.hsplit(measured, [self.mean_shape_.size])
         shapes = shapes.reshape(len(shapes), -1, 2)
         faces = zip(self._images(textures), shapes, strict=True)
         return as_rows([warp(face, self.mean_shape_, shape, 0) for face, shape in faces], shapes)
@@ -240,9 +249,3 @@ def as_rows(images: ArrayLike, landmarks: ArrayLike) -> Floats:
     """X for texture and appearance, from images and their landmarks (n, p, 2)."""
     parts = (np.asarray(part, np.float32) for part in (images, landmarks))
     return np.hstack([part.reshape(len(part), -1) for part in parts])
-
-
-def _spread(pca: PCA) -> float:
-    """The root of its total variance, with a floor so that rounding error is not given a say."""
-    level = np.linalg.norm(pca.mean_ * np.sqrt(getattr(pca, "weights_", 1)))
-    return float(max(np.sqrt(pca.explained_variance_.sum()), 1e-4 * level) or 1)

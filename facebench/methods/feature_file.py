@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -35,13 +36,17 @@ class FeatureFile:
         self.rows: dict[str, int] = {}
         for row, name in enumerate(map(clean_path, names)):
             first = self.rows.setdefault(name, row)
-            if not np.array_equal(self.features[first], self.features[row], equal_nan=True):
+            if first != row and not np.array_equal(*self.features[[first, row]], equal_nan=True):
                 raise InputError(f"{file}: two rows give different features for {name}. Keep one.")
-        self._by_end: dict[str, list[str]] = defaultdict(list)
+
+    @cached_property
+    def _by_end(self) -> dict[str, list[str]]:
+        by_end = defaultdict(list)
         for name in self.rows:
             parts = name.split("/")
             for start in range(len(parts)):
-                self._by_end[_loose("/".join(parts[start:]))].append(name)
+                by_end[_loose("/".join(parts[start:]))].append(name)
+        return by_end
 
     def _row_of(self, path: str) -> str | None:
         """The row that ends in this path, whatever its letter case and suffix.
@@ -95,9 +100,7 @@ def _table(file: Path) -> tuple[list[str], Floats]:
             f"but has {listing(table.columns)}."
         )
     cells = table.drop(columns="path")
-    # Spreadsheets in much of the world write 0,5.
-    columns = [pd.to_numeric(cells[c].str.replace(",", "."), errors="coerce") for c in cells]
-    features = _single(np.column_stack(columns))
+    features = np.column_stack([_numbers(cells[column]) for column in cells])
     stray = {find_column(cells, name) for name in _NOT_FEATURES}
     stray.update(cells.columns[np.flatnonzero(np.isnan(features).all(axis=0))])
     if labels := [column for column in cells if column in stray]:
@@ -106,6 +109,13 @@ def _table(file: Path) -> tuple[list[str], Floats]:
             f"text: {listing(labels)}. Remove them, or rename one that really is a feature."
         )
     return table["path"].tolist(), features
+
+
+def _numbers(cells: "pd.Series[str]") -> Floats:
+    try:
+        return _single(cells.to_numpy(object).astype(float))
+    except ValueError:  # Spreadsheets in much of the world write 0,5.
+        return _single(np.asarray(pd.to_numeric(cells.str.replace(",", "."), errors="coerce")))
 
 
 def _npz(file: Path) -> tuple[list[str], Floats]:
@@ -131,4 +141,4 @@ def _npz(file: Path) -> tuple[list[str], Floats]:
 
 def _single(features: Floats) -> Floats:
     with np.errstate(over="ignore"):  # infinities are reported with their rows
-        return features.astype(np.float32)
+        return features.astype(np.float32, copy=False)

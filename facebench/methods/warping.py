@@ -1,11 +1,12 @@
 """Piecewise-affine warps. Points are x, y, with 0 at the centre of the first pixel."""
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.spatial import Delaunay, QhullError
 
+from facebench.cores import in_parallel, slices
 from facebench.errors import InputError
 from facebench.types import Array, Floats, ImageShape
+
+BATCH_PIXELS = 2**16
 
 
 class Warp:
@@ -20,6 +21,9 @@ class Warp:
     """
 
     def __init__(self, target: Floats, shape: ImageShape) -> None:
+        from scipy.sparse import csr_array
+        from scipy.spatial import Delaunay, QhullError
+
         try:
             mesh = Delaunay(target)
         except QhullError:
@@ -46,9 +50,13 @@ class Warp:
         Beyond an image, its edge continues.
         """
         values = np.empty((len(images), self._shares.shape[0], *images.shape[3:]), np.float32)
-        for row, (image, points) in enumerate(zip(images, shapes, strict=True)):
-            x, y = (self._shares @ along for along in np.asarray(points, np.float32).T)
-            values[row] = _bilinear(image, x, y)
+
+        def fill(rows: slice) -> None:
+            points = np.asarray(shapes[rows], np.float32).T
+            x, y = (np.ascontiguousarray((self._shares @ along).T) for along in points)
+            values[rows] = _bilinear(images[rows], x, y)
+
+        in_parallel(fill, slices(len(images), BATCH_PIXELS // values.shape[1]))
         return values
 
     def images(self, values: Floats, ground: float = 0) -> Floats:
@@ -76,15 +84,16 @@ def with_border(points: Floats, shape: ImageShape) -> Floats:
     return np.vstack([points, np.delete(border, 4, axis=0)])  # less the centre
 
 
-def _bilinear(image: Array, x: Floats, y: Floats) -> Floats:
-    height, width = image.shape[:2]
+def _bilinear(images: Array, x: Floats, y: Floats) -> Floats:
+    """Each of n images at its own points (n, pixels)."""
+    n, height, width = images.shape[:3]
     x, y = x.clip(0, width - 1), y.clip(0, height - 1)
     left, top = np.floor(x), np.floor(y)
     across, down = x - left, y - top
-    if image.ndim == 3:
-        across, down = across[:, None], down[:, None]
-    first = top.astype(np.intp) * width + left.astype(np.intp)
-    flat = np.asarray(image, np.float32).reshape(height * width, *image.shape[2:])
+    if images.ndim == 4:
+        across, down = across[..., None], down[..., None]
+    first = (top.astype(np.intp) + height * np.arange(n)[:, None]) * width + left.astype(np.intp)
+    flat = np.asarray(images, np.float32).reshape(-1, *images.shape[3:])
     # A neighbour past the last row or column has no weight, so any pixel may stand for it.
     a, b, c, d = (flat.take(first + step, 0, mode="clip") for step in (0, 1, width, width + 1))
     upper, lower = a + (b - a) * across, c + (d - c) * across

@@ -14,15 +14,13 @@ from numpy.random import Generator
 from PIL import Image
 
 from facebench.colour import by_channel
+from facebench.preprocess.filters import gaussian
 from facebench.types import Floats, Fraction
 
 
 def blur(image: Floats, rng: Generator, *, strength: Fraction = 0.04) -> Floats:
     """Gaussian blur; `strength` is its deviation as a share of the width."""
-    from scipy.ndimage import gaussian_filter
-
-    result: Floats = gaussian_filter(image, strength * image.shape[1], axes=(0, 1))
-    return result
+    return np.asarray(gaussian(image[None], strength * image.shape[1])[0])
 
 
 def noise(image: Floats, rng: Generator, *, strength: Fraction = 0.15) -> Floats:

@@ -1,7 +1,6 @@
 """Steps for every image. Each keeps the shape, (n, h, w) or (n, h, w, 3), and treats images apart.
 
-Any step may follow any other, so none assumes values in 0..1. SciPy and scikit-image are
-imported by the steps that use them: naming a step in a config should not slow the start.
+Any step may follow any other, so none assumes values in 0..1.
 """
 
 from collections.abc import Callable
@@ -12,7 +11,9 @@ import numpy as np
 from annotated_types import Ge, Gt, Le
 
 from facebench.colour import luma
+from facebench.cores import slices
 from facebench.errors import InputError
+from facebench.preprocess.filters import equalize_in_tiles, gaussian
 from facebench.types import Floats, Positive, Share
 
 Sigma = Annotated[float, Ge(0), Le(100)]
@@ -21,12 +22,18 @@ Exponent = Annotated[float, Gt(0), Le(10)]
 _EACH = (1, 2)
 # Variation below this share of an image's size is rounding error, which must not be amplified.
 _FLAT = 1e-6
+_CACHED_VALUES = 2**16
 
 
 def equalize(images: Floats) -> Floats:
     """Histogram equalisation: each value becomes the share of the image's pixels at or below it."""
     if images.ndim == 4:
         return _on_brightness(equalize, images)
+    levels = np.rint(images.clip(0, 1) * 255)
+    if np.array_equal(levels / 255, images):  # as they were stored, so they need no sorting
+        slots = levels.astype(np.intp) + 256 * np.arange(len(images))[:, None, None]
+        counts = np.bincount(slots.ravel(), minlength=256 * len(images)).reshape(-1, 256)
+        return np.asarray((counts.cumsum(axis=1) / images[0].size).astype(images.dtype).take(slots))
     result = np.empty_like(images)
     for image, target in zip(images, result, strict=True):
         # Exact, where binning would merge the few dark levels that `gamma` or `dog` leave close.
@@ -39,15 +46,14 @@ def clahe(
     images: Floats, *, tiles: Annotated[int, Ge(1), Le(64)] = 4, clip_limit: Share = 0.01
 ) -> Floats:
     """Contrast-limited adaptive equalisation on a grid of `tiles` x `tiles`."""
-    from skimage.exposure import equalize_adapthist
-
     if images.ndim == 4:
         return _on_brightness(partial(clahe, tiles=tiles, clip_limit=clip_limit), images)
-    kernel = [max(1, -(-side // tiles)) for side in images.shape[1:]]
+    height, width = (-(-side // tiles) for side in images.shape[1:])
     result = np.full_like(images, 0.5)
-    for image, target in zip(images, result, strict=True):
-        if (span := np.ptp(image)) > _FLAT:
-            target[:] = equalize_adapthist((image - image.min()) / span, kernel, clip_limit)
+    varied = np.flatnonzero(np.ptp(images, _EACH) > _FLAT)
+    for some in slices(len(varied), _CACHED_VALUES // max(images[0].size, 64 * tiles**2)):
+        levels = equalize_in_tiles(_stretched(images[varied[some]]), (height, width), clip_limit)
+        result[varied[some]] = _stretched(levels)
     return result
 
 
@@ -59,14 +65,12 @@ def gamma(images: Floats, *, exponent: Exponent = 0.5) -> Floats:
 
 def dog(images: Floats, *, inner: Sigma = 1.0, outer: Sigma = 2.0) -> Floats:
     """Difference of Gaussians, a band-pass filter. The deviations are in pixels."""
-    from scipy.ndimage import gaussian_filter
-
     if inner >= outer:
         raise InputError(f"preprocess: inner ({inner:g}) must be less than outer ({outer:g}).")
     # The filter ignores a constant; taking one off makes a flat image exactly zero.
     images = images - images.min(_EACH, keepdims=True)
-    result: Floats = gaussian_filter(images, inner, axes=_EACH)
-    result -= gaussian_filter(images, outer, axes=_EACH)
+    result: Floats = gaussian(images, inner)
+    result -= gaussian(images, outer)
     return result
 
 
@@ -116,6 +120,12 @@ def standardize(images: Floats) -> Floats:
     deviation = np.sqrt(np.square(centred).mean(whole, keepdims=True))
     result: Floats = centred / np.where(deviation > _FLAT * np.abs(mean), deviation, np.inf)
     return result
+
+
+def _stretched(images: Floats) -> Floats:
+    """Each to span 0..1. A flat one becomes white."""
+    lowest, span = images.min(_EACH, keepdims=True), np.ptp(images, _EACH, keepdims=True)
+    return np.divide(images - lowest, span, out=np.ones_like(images), where=span > 0)
 
 
 def _on_brightness(step: Callable[[Floats], Floats], images: Floats) -> Floats:

@@ -1,6 +1,5 @@
 """Procrustes alignment, warping, and the methods shape, texture and appearance."""
 
-
 import numpy as np
 import pytest
 from marked import FACE, make_marked
@@ -96,7 +95,7 @@ def test_appearance_gives_shape_and_texture_an_equal_say():
     X, brighter = (as_rows(IMAGES * gain, POINTS) for gain in (0.01, 1.0))
     model = AppearanceModel(image_shape=SHAPE)
     np.testing.assert_allclose(model.fit_transform(X), model.fit_transform(brighter), atol=1e-3)
-    of_shape = np.square(model.pca_.components_[:, : model.parts_[0].n_components_]).sum(axis=1)
+    of_shape = np.square(model.pca_.components_[:, : FACE.size]).sum(axis=1)
     assert of_shape @ model.explained_variance_ratio_ == pytest.approx(0.5)
 
 

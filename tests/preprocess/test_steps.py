@@ -4,12 +4,14 @@ from pkgutil import resolve_name
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 from scipy.stats import zscore
 from skimage import exposure, filters
 from synthetic import make_faces
 
 from facebench.errors import InputError
 from facebench.preprocess import STEPS, steps
+from facebench.preprocess.filters import gaussian
 
 IMAGES = make_faces(people=3, shots=2)[0].astype(np.float32) / 255
 ALL = [resolve_name(path) for path in STEPS.values()]
@@ -50,9 +52,26 @@ def test_equalize_agrees_with_scikit_image():
     assert steps.equalize(IMAGES)[0] == pytest.approx(expected, abs=1e-6)
 
 
-def test_clahe_agrees_with_scikit_image():
-    expected = exposure.equalize_adapthist(IMAGES[0], (12, 10), 0.05)
-    assert steps.clahe(IMAGES, tiles=2, clip_limit=0.05)[0] == pytest.approx(expected, abs=0.02)
+def test_equalize_needs_only_the_order_of_the_values():
+    assert np.array_equal(steps.equalize(IMAGES), steps.equalize(IMAGES**2 - 3))
+
+
+@pytest.mark.parametrize("shape", [(24, 20), (67, 90), (2, 9)])
+@pytest.mark.parametrize(("tiles", "clip_limit"), [(1, 0.002), (2, 0.05), (4, 0.01), (7, 1)])
+def test_clahe_is_scikit_images(shape, tiles, clip_limit):
+    images = np.random.default_rng(0).random((2, *shape), np.float32) ** np.float32([[[1]], [[6]]])
+    images[:, 0, :2], tile = (0, 1), [-(-side // tiles) for side in shape]
+    expected = [exposure.equalize_adapthist(image, tile, clip_limit) for image in images]
+    found = steps.clahe(images, tiles=tiles, clip_limit=clip_limit)
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(2, 70, 45), (2, 5, 40, 3), (1, 1, 1)])
+@pytest.mark.parametrize("deviation", [0, 0.1, 1.3, 30])
+def test_the_blur_is_scipys(shape, deviation):
+    images = np.random.default_rng(0).random(shape, np.float32)
+    expected = gaussian_filter(images, deviation, axes=(1, 2))
+    np.testing.assert_allclose(gaussian(images, deviation), expected, atol=1e-7)
 
 
 def test_gamma_keeps_the_sign():
