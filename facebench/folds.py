@@ -82,7 +82,8 @@ class Splits:
 
     def familiar(self, units: Ints) -> Mask:
         """The images (s, n) whose unit, such as the person, is in that split's training."""
-        return np.array([np.isin(units, units[train]) for train in self.train])
+        count = int(units.max()) + 1
+        return np.array([(np.bincount(units, train, count) > 0)[units] for train in self.train])
 
     def shared(self, units: Ints) -> float:
         """The share of trials that are familiar."""

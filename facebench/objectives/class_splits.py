@@ -19,7 +19,7 @@ def testable(y: Ints, unit: Ints) -> Mask:
 
 def untrained(splits: Splits, y: Ints) -> Mask:
     """The trials (s, n) whose split has no training image of their class."""
-    return splits.test & ~np.array([np.isin(y, y[train]) for train in splits.train])
+    return splits.test & ~splits.familiar(y)
 
 
 def without_untrained(splits: Splits, y: Ints) -> Splits:

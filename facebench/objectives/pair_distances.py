@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from facebench.classifiers.distances import DISTANCES, SQUARED, Whitening
+from facebench.cores import in_parallel, slices
 from facebench.errors import InputError
 from facebench.types import Array, Floats, Ints, Mask
 
@@ -123,6 +125,10 @@ class Pairs:
 
     def counts(self) -> tuple[int, int]:
         """The numbers of matching pairs and of impostors."""
+        return self._counts
+
+    @cached_property
+    def _counts(self) -> tuple[int, int]:
         genuine = int(self.genuine_of_each().sum()) // 2
         if self.listed is not None:
             return genuine, len(self.listed) - genuine
@@ -143,8 +149,7 @@ class Pairs:
             return self._all(distance, references, probes)
         first, second = self.listed.T
         probes, found = references if probes is None else probes, np.empty(len(first), np.float32)
-        for start in range(0, len(found), LISTED_AT_ONCE):
-            some = slice(start, start + LISTED_AT_ONCE)
+        for some in slices(len(found), LISTED_AT_ONCE):
             found[some] = distance.to(references[first[some]])(probes[second[some]]).diagonal()
         every, same = Block(found, first, second), self.match(first, second)
         return Scored.listed(len(self.people), every.where(same), every.where(~same))
@@ -164,14 +169,18 @@ class Pairs:
         both_ways, size = probes is not None, len(self.people)
         changed = references if probes is None else probes
 
+        def strip(first: Ints, second: Ints) -> Block:
+            measure = distance.to(references[first[0] : first[-1] + 1])
+            found = np.empty((len(second), len(first)), np.float32)
+
+            def fill(rows: slice) -> None:
+                found[rows] = measure(changed[second[0] :][rows])
+
+            in_parallel(fill, slices(len(second), TILE_IMAGES))
+            return Block(found, first, second)
+
         def blocks() -> Iterator[tuple[Block, Block]]:
-            for first, second in self._strips(both_ways):
-                measure = distance.to(references[first[0] : first[-1] + 1])
-                found = np.empty((len(second), len(first)), np.float32)
-                for top in range(0, len(second), TILE_IMAGES):
-                    rows = slice(top, top + TILE_IMAGES)
-                    found[rows] = measure(changed[second[0] :][rows])
-                yield self._parted(Block(found, first, second), both_ways)
+            return (self._parted(strip(*sides), both_ways) for sides in self._strips(both_ways))
 
         fits = size**2 <= KEPT_DISTANCES * (2 - both_ways)
         matching, kept = [], []

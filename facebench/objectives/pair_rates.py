@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from facebench.cores import slices
 from facebench.objectives.class_measures import ROC
 from facebench.objectives.pair_distances import Block, Scored
 from facebench.types import Array, Floats, Ints, Mask
@@ -153,7 +154,7 @@ def _pieces(block: Block, rows: int = 256) -> Sequence[Block]:
     """Parts that stay in the processor's cache."""
     if block.distances.ndim == 1:
         return [block]
-    parts = (slice(top, top + rows) for top in range(0, len(block.second), rows))
+    parts = slices(len(block.second), rows)
     return [Block(block.distances[part], block.first, block.second[part]) for part in parts]
 
 

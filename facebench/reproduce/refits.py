@@ -5,7 +5,6 @@ people, which lowers the rank and every count, and puts one person in both halve
 """
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -16,6 +15,7 @@ from scipy.special import stdtrit
 
 from facebench.analysis.differences import ALPHA, POWER
 from facebench.analysis.overlap import COMPONENTS, inner_products
+from facebench.cores import in_parallel, thread_pool
 from facebench.folds import deal
 from facebench.methods.pca import PCA, STATED_VARIANCE, count_for_variance
 from facebench.methods.priors import between_class
@@ -42,9 +42,9 @@ def refit(
     halves = [deal(labels["gender"], people, 2, rng) == 0 for _ in range(HALVINGS)]
     samples = [np.ones(len(people), bool), *(group != each for each in np.unique(group))]
     shuffles = {t: [shuffled(labels[t], people, rng) for _ in range(SHUFFLES)] for t in TASKS}
-    with ThreadPoolExecutor(jobs) as pool:
-        whole, *partial_samples = pool.map(partial(_sides, rows, labels, halves), samples)
-        counts = {t: tuple(pool.map(partial(_count, rows), shuffles[t])) for t in TASKS}
+    with thread_pool(jobs):
+        whole, *partial_samples = in_parallel(partial(_sides, rows, labels, halves), samples)
+        counts = {t: tuple(in_parallel(partial(_count, rows), shuffles[t])) for t in TASKS}
 
     found = {key: jackknife(whole[key], [s[key] for s in partial_samples]) for key in whole}
     return Refits(

@@ -149,7 +149,12 @@ class Run:
 
     def people_in_training(self, folds: str) -> float | None:
         """The share of trials whose person also trained; None if unknown, or no leak."""
-        return self.splits[folds].shared(self.objective.people) if self.objective.group else None
+        return self._shared.get(folds)
+
+    @cached_property
+    def _shared(self) -> dict[str, float]:
+        apart = self.splits if self.objective.group else {}
+        return {name: splits.shared(self.objective.people) for name, splits in apart.items()}
 
 
 def _value_order(value: str) -> tuple[int, tuple[str, str]]:
