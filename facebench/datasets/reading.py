@@ -3,14 +3,14 @@
 import hashlib
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
 
-from facebench.cache import digest
+from facebench.cache import Entry, digest
 from facebench.colour import CHANNELS, by_channel
 from facebench.cores import in_parallel, slices
 from facebench.datasets.catalogue import Catalogue
@@ -39,6 +39,7 @@ class Reading(NamedTuple):
     outcomes: list[Outcome]
     thumbnails: Grey  # empty unless they are to be compared
     shorter_sides: Ints
+    store: Callable[[], None]  # puts it in the cache, which can go on beside other work
 
 
 class _Photograph(NamedTuple):
@@ -107,13 +108,19 @@ class Reader:
             for row in np.flatnonzero(self._stored_rows >= 0):
                 for name, array in arrays.items():
                     array[row] = self._stored[name][self._stored_rows[row]]
-        _, keys, digests, *_ = zip(*self._outcomes, strict=True)
-        if not self._places.keys() >= {*keys} - {""}:
-            names = {"keys": np.array(keys), "digests": np.array(digests)}
-            self.cache.put("images", self._key, names | arrays)
         images, thumbnails, shorter_sides = arrays.values()
         thumbnails = images if self._are_thumbnails else thumbnails
-        return Reading(images, self._outcomes, thumbnails, shorter_sides)
+        return Reading(
+            images, self._outcomes, thumbnails, shorter_sides, lambda: self._store(arrays)
+        )
+
+    def _store(self, arrays: Entry) -> None:
+        keys = [outcome.key for outcome in self._outcomes]
+        if not self._places.keys() >= {*keys} - {""}:
+            digests = np.array([outcome.digest for outcome in self._outcomes])
+            self.cache.put(
+                "images", self._key, arrays | {"keys": np.array(keys), "digests": digests}
+            )
 
     def _read(self, rows: range) -> None:
         waiting: dict[Form, dict[int, bytes]] = defaultdict(dict)

@@ -13,7 +13,7 @@ from facebench.datasets.copies.pairs import CLOSER, Photographs
 from facebench.datasets.copies.thumbnails import EYES_APART, SIDE
 from facebench.datasets.pixels.depth import OneDepth
 from facebench.datasets.pixels.images import Picture, decode
-from facebench.datasets.reading import Reader
+from facebench.datasets.reading import Reader, Reading
 from facebench.types import Floats, Grey, Ints, Mask, Pixels, Progress, Shape
 
 Search = Literal["equal", "edited"]  # which copies to look for: equal pixels, or every edit
@@ -54,18 +54,25 @@ def read_stack(
         most_scale = 8 if eyes is None else math.dist(*eyes.tolist()) / (2 * EYES_APART * SIDE)
         return decode(source.read(path), found.files[path].name, 2 * max(CLOSER), most_scale), eyes
 
-    with thread_pool(max(jobs, 1)):
-        coloured = Reader(found, source, shape, colour=True).read(progress) if colour else None
-        grey = Reader(found, source, shape, compares=search == "edited").read(progress)
-        _, keys, digests, *_ = map(list, zip(*grey.outcomes, strict=True))
+    def digests_of(grey: Reading) -> list[str]:
+        digests = [outcome.digest for outcome in grey.outcomes]
         if found.eyes:
             # Copies of one file are one photograph even where their eyes, and so scales, differ.
             ranked = sorted(grey.outcomes, key=lambda outcome: (not outcome.key, outcome.digest))
             by_content = {outcome.content: outcome.digest for outcome in reversed(ranked)}
             digests = [by_content[outcome.content] for outcome in grey.outcomes]
-        if search == "edited":
-            photographs = Photographs(grey.thumbnails, grey.shorter_sides, reread)
-            settings = shape, found.placement
-            digests = find_copies(digests, keys, settings, photographs, cache, progress, split)
-    has_face = np.array([key != "" for key in keys])
-    return Stack((coloured or grey).images, digests, has_face, grey.images)
+        if search == "equal":
+            return digests
+        keys, settings = [outcome.key for outcome in grey.outcomes], (shape, found.placement)
+        photographs = Photographs(grey.thumbnails, grey.shorter_sides, reread)
+        return find_copies(digests, keys, settings, photographs, cache, progress, split)
+
+    with thread_pool(max(jobs, 1)) as pool:
+        readings = [Reader(found, source, shape, colour=True).read(progress)] if colour else []
+        readings.append(Reader(found, source, shape, compares=search == "edited").read(progress))
+        storing = [pool.submit(reading.store) for reading in readings]
+        digests = digests_of(grey := readings[-1])
+        for future in storing:
+            future.result()
+    has_face = np.array([outcome.key != "" for outcome in grey.outcomes])
+    return Stack(readings[0].images, digests, has_face, grey.images)

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from facebench.cache import Cache
 from facebench.config.experiment import read_config
-from facebench.datasets.copies import neighbours
+from facebench.datasets.copies import finder, neighbours
 from facebench.datasets.copies.linking import Links, merged
 from facebench.datasets.copies.registration import inverted, register, sample
 from facebench.datasets.copies.thumbnails import grid
@@ -226,6 +226,18 @@ def test_coin_tosses_cannot_be_learnt_from_copies(put, command, tmp_path):
     assert accuracy < 0.65
 
 
+@pytest.mark.parametrize("copies", [0, 1])
+def test_among_many_photographs_a_lone_copy_is_found_and_else_few_are_compared(copies, monkeypatch):
+    compared, verdicts = [], Links._verdicts
+    monkeypatch.setattr(finder, "_MANY", 100)
+    monkeypatch.setattr(Links, "_verdicts", lambda *a: compared.append(len(a[1])) or verdicts(*a))
+    images = list(portraits(300, (48, 48)))
+    images += [edited(images[0], np.random.default_rng(0))] * copies
+    digests = from_arrays(images, np.arange(len(images)) % 2).table["digest"]
+    assert digests.nunique() == 300
+    assert copies or sum(compared) <= 300
+
+
 def test_registration_recovers_a_map():
     picture = gaussian_filter(portraits(1).astype(np.float32), (0, 1.5, 1.5))
     true = np.array([[[0.97, -0.06, 0.02], [0.05, 1.03, -0.01]]])
@@ -244,6 +256,17 @@ def test_the_index_finds_what_comparing_every_pair_does(monkeypatch):
     cosines = np.where(group[:, None] == group, -2, points @ points.T)
     found, _ = neighbours.Index(points).nearest(np.arange(2000), group, 3, -1, -1)
     assert np.mean(found == np.argsort(-cosines)[:, :3]) > 0.99
+
+
+def test_the_cells_that_are_skipped_hide_no_close_pair(monkeypatch):
+    monkeypatch.setattr(neighbours, "CELL", 50)
+    rng, rows = np.random.default_rng(0), np.arange(600)
+    points = (rng.normal(size=(300, 8)).repeat(2, 0) + rng.normal(0, 0.03, (600, 8))).astype("f4")
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    found, cosines = neighbours.Index(points).nearest(rows, rows, 1, 0.998, 0.998)
+    is_found = (found[:, 0] == rows ^ 1) & (cosines[:, 0] > 0)
+    are_close = np.vecdot(points[::2], points[1::2]) > 0.998
+    np.testing.assert_array_equal(is_found[::2] | is_found[1::2], are_close)
 
 
 def test_merging_gives_the_connected_components():

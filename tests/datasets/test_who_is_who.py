@@ -152,11 +152,12 @@ def test_one_person_under_two_names_is_one(command, names, label):
 
 
 @pytest.mark.parametrize("shots", [1, 2])
-def test_faces_that_recur_under_other_names_are_not_called_apart(command, shots):
+def test_faces_that_recur_under_other_names_are_joined_but_not_called_apart(command, shots):
     flat, names = [f"{i}.png" for i in range(48)], np.arange(48) // shots * 7 % 48
     done = run(command, flat, "{table: p/labels.csv}", subject=names)
     assert "seem to recur" in done.said
     assert "people apart" not in done.said
+    assert people() == 12
 
 
 def test_one_image_of_each_person_raises_no_doubt():

@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from facebench.datasets.copies.linking import merged
 from facebench.datasets.faces import Faces
 from facebench.datasets.labelling.measurements import banded, columns_of
 from facebench.datasets.people.fields import Field
@@ -9,6 +12,8 @@ from facebench.datasets.people.person_test import PersonTest
 from facebench.datasets.people.words import column_for
 from facebench.errors import InputError
 from facebench.types import Grey, Ints
+
+LARGEST_SHARE = 0.25  # of the images; lookalikes who hold more are a chain of many people
 
 
 def with_people_checked(
@@ -55,15 +60,33 @@ def with_people_checked(
         return _doubted(faces, conflict)
     # Where people are the classes, only their own names may join them.
     joined = found if found and not is_identity else test.with_visits_joined(named)
+    joined = joined if joined.count < named.count else named
+    objection = test.objection(joined)
+    if objection and folds_rely_on_it and not is_identity and test.faces_recur(joined):
+        joined = _with_lookalikes_joined(joined, images)  # some will be missed, so doubt remains
     if joined.count >= named.count:
-        return _doubted(faces, test.objection(named))
+        return _doubted(faces, objection)
     names = table["subject"].groupby(joined.codes)
     first, second, *_ = names.get_group(names.nunique().idxmax()).unique()
     note = (
         f"{named.count:,} values of subject are {joined.count:,} people, going by the faces: "
         f"{first} and {second} are one, for instance."
     )
-    return _doubted(_renamed(faces, joined, columns, note), test.objection(joined))
+    return _doubted(_renamed(faces, joined, columns, note), objection)
+
+
+def _with_lookalikes_joined(named: Field, images: Grey) -> Field:
+    """A person who is split leaks, while two who are joined only widen an interval."""
+    from facebench.datasets.people.two_sets import Likeness
+
+    rows = np.flatnonzero(named.codes >= 0)
+    codes = named.codes[rows]
+    group = merged(np.arange(named.count), Likeness((images[rows], codes)).recurring())
+    if np.bincount(group[codes]).max() > LARGEST_SHARE * len(rows):
+        return named
+    names = np.array(named.values, object)
+    names[rows] = names[rows[np.unique(codes, return_index=True)[1]]][group[codes]]
+    return Field(named.name, names.tolist())
 
 
 def _renamed(faces: Faces, people: Field, columns: list[str], note: str) -> Faces:

@@ -105,12 +105,16 @@ class PersonTest:
                 "One person may be on both sides of a split. If the images are not aligned, align "
                 "them."
             )
-        if self._resemblance.recurrence(named.codes) > RECURRING:
+        if self.faces_recur(named):
             return (
                 f"The same faces seem to recur under several values of {named}, so one person may "
                 "be on both sides of a split. Give each person one name."
             )
         return None
+
+    def faces_recur(self, named: Field) -> bool:
+        """Whether each name is one person, but a typical person seems to have several."""
+        return self.bears_out(named) and self._resemblance.recurrence(named.codes) > RECURRING
 
     def likeliest(self, fewest: int = FEWEST_GROUPS) -> Field | None:
         """In want of a clear person, a grouping that may be people or copies, to be kept whole."""

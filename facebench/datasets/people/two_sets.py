@@ -1,4 +1,4 @@
-"""Which people of one data set are in another, going by their faces."""
+"""Which people of one data set are in another, or in it twice, going by their faces."""
 
 from functools import cached_property
 
@@ -6,22 +6,26 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from facebench.cores import slices
 from facebench.datasets.people.edges import STRONGEST_DIRECTION, edge_directions
-from facebench.types import Floats, Grey, Ints
+from facebench.types import Floats, Grey, Ints, Mask
 
 MOST_OF_A_PERSON, SAMPLE, BATCH = 6, 300, 1000
 # Two people of ORL, FEI, Yale B or London seldom pass a cosine of 0.45, and their cosines have
 # tails this much wider than a normal distribution's.
 SURE_COSINE, TAILS = 0.6, 1.2
 FALSE_DISCOVERIES = 0.05
+OTHER_NAMES = 3  # the likeliest few are tried for each name, and chains join the rest
 LEAST_SPREAD, USUAL_SPREAD, FEWEST_PAIRS = 0.06, 0.1, 25
 
 
 class Likeness:
     """How alike the people of two sets are. A set is its images, and each one's person."""
 
-    def __init__(self, first: tuple[Grey, Ints], second: tuple[Grey, Ints]) -> None:
-        self._first, self._second = _portraits(first, second)
+    def __init__(self, *sets: tuple[Grey, Ints]) -> None:
+        """Two sets; or one, which is held against itself."""
+        portraits = _portraits(*sets)
+        self._first, self._second = portraits[0], portraits[-1]
 
     def deviations(self, first: Ints, second: Ints) -> Floats:
         """How far each of these pairs stands out from a typical pair, in standard deviations."""
@@ -29,18 +33,30 @@ class Likeness:
         return np.asarray(((self._first[first] * self._second[second]).sum(1) - centre) / spread)
 
     def matches(self) -> Ints:
-        """For each of the second set, who they are in the first, or -1.
-
-        By Benjamini and Hochberg's rule, the more people are in both, the less it asks of each.
-        """
+        """For each of the second set, who they are in the first, or -1."""
         everyone = np.arange(len(self._second))
         batches = np.array_split(self._second, -(-len(everyone) // BATCH))
         best = np.concatenate([(batch @ self._first.T).argmax(axis=1) for batch in batches])
-        p = ndtr(-self.deviations(best, everyone) / TAILS) * len(self._first)
-        ranked = np.sort(p)
-        bar = ranked[ranked <= FALSE_DISCOVERIES * (everyone + 1) / len(p)].max(initial=-1)
-        is_sure = (self._first[best] * self._second).sum(axis=1) > SURE_COSINE
-        return np.where((p <= bar) | is_sure, best, -1)
+        return np.where(self._are_one(best, everyone), best, -1)
+
+    def recurring(self) -> Ints:
+        """In a set that is held against itself, the pairs (m, 2) of people who seem to be one."""
+        count, pairs = len(self._first), []
+        for rows in slices(count, BATCH):
+            cosines, own = self._first[rows] @ self._first.T, np.arange(count)[rows]
+            cosines[np.arange(len(own)), own] = -2
+            best = np.argpartition(-cosines, most := min(OTHER_NAMES, count - 1))[:, :most]
+            pairs.append(np.stack([own.repeat(most), best.ravel()], axis=1))
+        found = np.concatenate(pairs)
+        return np.asarray(found[self._are_one(*found.T)])
+
+    def _are_one(self, first: Ints, second: Ints) -> Mask:
+        """By Benjamini and Hochberg's rule, the more pairs match, the less it asks of each."""
+        p = ndtr(-self.deviations(first, second) / TAILS) * len(self._first)
+        ranked, shares = np.sort(p), np.arange(1, len(p) + 1) / len(self._second)
+        bar = ranked[ranked <= FALSE_DISCOVERIES * shares.clip(max=1)].max(initial=-1)
+        is_sure = np.vecdot(self._first[first], self._second[second]) > SURE_COSINE
+        return np.asarray((p <= bar) | is_sure)
 
     @cached_property
     def _typical(self) -> tuple[float, float]:

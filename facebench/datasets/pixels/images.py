@@ -25,6 +25,7 @@ from facebench.datasets.pixels.deep import (
 )
 from facebench.datasets.pixels.levels import WHITES, Span, flattened
 from facebench.datasets.pixels.netpbm import NETPBM, read_netpbm
+from facebench.datasets.pixels.plain_jpeg import plain_jpeg
 from facebench.errors import InputError
 from facebench.limits import MAX_FILE_BYTES, MAX_IMAGE_PIXELS
 from facebench.types import Floats, Grey, Pixels, Shape
@@ -208,6 +209,8 @@ def _decode(
     scale = 1
     if stored := _samples(data, name):
         pixels, orientation = stored.pixels(span, colour), stored.orientation
+    elif (plain := plain_jpeg(data)) and not (at_least and min(plain.size) >= 2 * at_least):
+        pixels, orientation = flattened(plain, colour), 1
     else:
         with _open(data) as image:
             width, height = image.size
