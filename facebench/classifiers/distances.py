@@ -1,9 +1,14 @@
-"""Distances to a gallery (n, d). Each is built once, then maps probes (m, d) to (m, n)."""
+"""Every distance to a gallery (n, d). Each is built once, then maps probes (m, d) to (m, n).
+
+For the nearest alone, `Search` is quicker.
+"""
 
 from collections.abc import Callable
 
 import numpy as np
 
+from facebench.classifiers.search import Search
+from facebench.rows import Rows
 from facebench.types import Floats
 
 
@@ -43,20 +48,6 @@ class Whitening:
         return np.asarray((rows - self.mean) @ self.axes)
 
 
-class SquaredMahalanobis:
-    """(p - g)' C+ (p - g), where C is the covariance of `training`, by default of the gallery.
-
-    It learns from those rows, so a gallery of tested images must come with `training`.
-    """
-
-    def __init__(self, gallery: Floats, training: Floats | None = None) -> None:
-        self.whiten = Whitening(gallery if training is None else training)
-        self.measure = SquaredEuclidean(self.whiten(gallery))
-
-    def __call__(self, probes: Floats) -> Floats:
-        return self.measure(self.whiten(probes))
-
-
 class Cosine:
     """1 - cos(angle). A row of zeros is at distance 1 from everything."""
 
@@ -70,16 +61,19 @@ class Cosine:
 class ChiSquare:
     """sum (p - g)^2 / (p + g), for non-negative features; 0/0 counts as 0.
 
-    No matrix product gives this, so it is summed term by term, in tiles that stay in the cache.
+    Among few rows it is summed term by term, in tiles that stay in the cache. Many repay the
+    making of factors for a matrix product.
     """
 
-    TILE_VALUES = 2**16
+    TILE_VALUES, MANY_ROWS = 2**16, 64
 
     def __init__(self, gallery: Floats) -> None:
         self.gallery = gallery
 
     def __call__(self, probes: Floats) -> Floats:
         dtype = np.result_type(probes, self.gallery, np.float32)
+        if dtype == np.float32 and min(len(probes), len(self.gallery)) >= self.MANY_ROWS:
+            return Search(Rows.of(self.gallery), "chi_square").apart(probes)
         count, width = self.gallery.shape
         columns = min(max(self.TILE_VALUES // width, 1), count)
         rows = max(self.TILE_VALUES // (columns * width), 1)
@@ -103,9 +97,8 @@ DISTANCES: dict[str, Callable[[Floats], Callable[[Floats], Floats]]] = {
     "euclidean": SquaredEuclidean,
     "cosine": Cosine,
     "chi_square": ChiSquare,
-    "mahalanobis": SquaredMahalanobis,
 }
-SQUARED = ("euclidean", "mahalanobis")  # these give the distance's square
+SQUARED = ("euclidean", "mahalanobis")  # these give the square; the second by `Whitening` first
 
 
 def negligible_variance(rows: Floats) -> float:

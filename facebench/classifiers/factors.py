@@ -47,7 +47,8 @@ class Euclidean(Factors):
         self.origin = _sample(gallery).mean(axis=0).astype(self.precision)
 
     def __call__(self, tile: Floats, columns: slice, sizes: Floats) -> Floats:
-        return np.subtract(tile, self.origin[columns], out=tile)
+        tile -= self.origin[columns]
+        return tile
 
     def exact(self, a: Floats, b: Floats) -> Floats:
         a -= b
@@ -73,7 +74,8 @@ class Cosine(Factors):
 
     def __call__(self, tile: Floats, columns: slice, sizes: Floats) -> Floats:
         tile *= _scales(sizes).astype(tile.dtype)[:, None]
-        return np.subtract(tile, self.origin[columns], out=tile)
+        tile -= self.origin[columns]
+        return tile
 
     def own(self, squares: Floats, sizes: Floats) -> tuple[Floats, Floats]:
         return squares + (sizes == 0) / 2, 8 * np.finfo(self.precision).eps * np.sqrt(squares)
@@ -101,7 +103,8 @@ class ChiSquare(Factors):
         peaks = np.sort(np.hstack([gallery.data[gallery.index[rows]].max(1) for rows in pieces]))
         values = np.append(_sample(gallery), peaks[:: -max(len(peaks) // SAMPLED_ROWS, 1)])
         levels, counts = np.unique(values[values > 0].astype(float), return_counts=True)
-        left, self.pivots = levels * counts, []
+        left = levels * counts
+        self.pivots: list[float] = []
         negligible = 16 * np.finfo(self.precision).eps * left.sum()
         while left.sum() > negligible and len(self.pivots) < MOST_PIVOTS:
             pivot = float(levels[np.searchsorted(np.cumsum(left), left.sum() / 2)])

@@ -105,14 +105,14 @@ class Nearest(Estimator):
     def _search_within(self, count: int) -> Search:
         gallery = Rows(self._gallery.data[:, :count], self._gallery.index)
         if self.distance != "mahalanobis":
-            return Search(gallery, self._codes, self.distance or "euclidean")
+            return Search(gallery, self.distance or "euclidean")
         whiten = Whitening(features := np.asarray(gallery))
-        return Search(Rows.of(whiten(features)), self._codes, "euclidean", whiten)
+        return Search(Rows.of(whiten(features)), "euclidean", whiten)
 
     def _class_scores(self, X: Array) -> Floats:
         X = np.asarray(self._input(X))
         to_class = np.empty((len(X), len(self.classes_)))
-        rows, _ = self._search.nearest(X, self.k, to_class)
+        rows, _ = self._search.nearest(X, self.k, (self._codes, to_class))
         if self.k == 1:
             return np.negative(to_class, out=to_class)
         # Closeness is worth less than one vote, so it only breaks ties.

@@ -89,7 +89,7 @@ class PrefixSearch:
         kth, own = kth_least(at.after, k), at.squares[-1]
         bound = kth + MARGIN * (own + np.abs(kth))
         if len(stage.sums) == 1:
-            return at.after <= bound[:, None]
+            return np.asarray(at.after <= bound[:, None])
         return np.asarray(at.before <= (bound + own - at.earlier)[:, None])
 
     def _follow(

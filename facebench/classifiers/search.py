@@ -20,49 +20,51 @@ MOST_ESTIMATES, CACHED_VALUES = 2**24, 2**16
 
 
 class Search:
-    """Among the rows of a gallery whose classes, `codes`, run from 0 in order and without gaps.
-
-    `mapping` is one that the gallery has been through, and so probes must go through.
-    """
+    """Among the rows of a gallery. Probes go through any `mapping` that the gallery has."""
 
     def __init__(
-        self,
-        gallery: Rows,
-        codes: Ints,
-        distance: str,
-        mapping: Callable[[Floats], Floats] = np.asarray,
+        self, gallery: Rows, distance: str, mapping: Callable[[Floats], Floats] = np.asarray
     ) -> None:
-        self.gallery, self.codes, self.mapping = gallery, codes, mapping
-        self.precision = np.result_type(gallery.data, np.float32)
+        self.gallery, self.mapping = gallery, mapping
         self.factors = FACTORS[distance](gallery)
         self.sizes = self._sizes(gallery)
 
-    def nearest(self, probes: Array, k: int, to_class: Floats | None = None) -> tuple[Ints, Floats]:
+    def apart(self, probes: Array) -> Floats:
+        """What `Factors.exact` gives for every pair (m, n), as good as the features' precision."""
+        estimates, error = self._estimates(probes := self.mapping(probes))
+        probe, row = np.nonzero(estimates <= 16 * error[:, None])
+        estimates[probe, row] = self._exact(probes, probe, row)
+        return estimates
+
+    def nearest(
+        self, probes: Array, k: int, classes: tuple[Ints, Floats] | None = None
+    ) -> tuple[Ints, Floats]:
         """Each probe's k nearest rows (m, k) and their distances. Of equals, the earlier is first.
 
-        `to_class` (m, classes) is filled with the distance to each class. It is exact for those
-        that could hold one of the k, and for the rest as good as the features' precision.
+        `classes` are the rows' codes, in order and without gaps, and an array (m, classes) to fill
+        with the distance to each. That is exact for those that could hold one of the k, and for
+        the rest as good as the features' precision.
         """
-        probes = self.mapping(probes)
-        minima = None if to_class is None else _class_minima(self.codes)
+        probes, n = self.mapping(probes), len(self.gallery)
 
         def search(block: slice) -> tuple[Ints, Floats]:
             with np.errstate(over="ignore", invalid="ignore"):
                 estimates, error = self._estimates(probes[block])
-                bound = (kth_least(estimates, k) + 2 * error).astype(self.precision)
+                bound = (kth_least(estimates, k) + 2 * error).astype(estimates.dtype)
                 is_out = estimates > bound[:, None]  # an estimate that overflowed rules nothing out
-            probe, row = np.divmod(np.flatnonzero(np.invert(is_out, out=is_out)), len(self.codes))
+            probe, row = np.divmod(np.flatnonzero(np.invert(is_out, out=is_out)), n)
             exact = self._exact(probes[block], probe, row)
-            if to_class is not None and minima:
-                (found := to_class[block])[:] = minima(estimates)
-                found[probe, self.codes[row]] = np.inf
-                np.minimum.at(found, (probe, self.codes[row]), exact)
+            if classes:
+                codes, found = classes[0], classes[1][block]
+                found[:] = _class_minima(estimates, codes)
+                found[probe, codes[row]] = np.inf
+                np.minimum.at(found, (probe, codes[row]), exact)
                 self.factors.finish(found)
             places, least = least_in_groups(exact, probe, k)
             return row[places], self.factors.finish(least)
 
         # Many probes repay the making of wide factors. With narrow ones, few stay in the cache.
-        most = min(probes.shape[1] * self.factors.rank, 512, MOST_ESTIMATES // len(self.codes))
+        most = min(probes.shape[1] * self.factors.rank, 512, MOST_ESTIMATES // n)
         blocks = even_slices(len(probes), max(most, 128))
         rows, distances = map(np.concatenate, zip(*in_parallel(search, blocks), strict=True))
         return rows, distances
@@ -77,7 +79,11 @@ class Search:
     def _estimates(self, probes: Array) -> tuple[Floats, Floats]:
         """The distances (m, n), and the most by which each probe's can be wrong."""
         factors, data, index = self.factors, self.gallery.data, self.gallery.index
-        (m, width), n, precision = probes.shape, len(index), self.precision
+        (m, width), n, precision = (
+            probes.shape,
+            len(index),
+            np.result_type(probes, data, np.float32),
+        )
         parts = even_slices(width, TILE_FACTORS // factors.rank)
         estimates, term = (np.empty((m, size), precision) for size in (n, min(n, TILE_ROWS)))
         probe_sizes = self._sizes(Rows.of(probes))
@@ -139,22 +145,17 @@ def even_slices(count: int, most: int) -> list[slice]:
     return slices(count, math.ceil(count / math.ceil(count / most)))
 
 
-def _class_minima(codes: Ints) -> Callable[[Floats], Floats]:
-    """From distances (m, n) to the least in each class."""
+def _class_minima(distances: Floats, codes: Ints) -> Floats:
+    """The least (m, classes) of distances (m, n) in each class."""
     sizes = np.bincount(codes)
     starts = np.cumsum(sizes) - sizes
     if len(codes) > 8 * len(sizes):
-        return lambda distances: np.minimum.reduceat(distances, starts, axis=1)
+        return np.minimum.reduceat(distances, starts, axis=1)
     # reduceat has a cost for each class. So take every first image, then every second, and so on.
     order = np.argsort(-sizes, kind="stable")
-    firsts, back = starts[order], np.argsort(order)
-    with_more_than = len(sizes) - np.cumsum(np.bincount(sizes))
-
-    def minima(distances: Floats) -> Floats:
-        least = distances.take(firsts, axis=1)
-        for place, count in enumerate(with_more_than[1:-1], 1):
-            some = least[:, :count]
-            np.minimum(some, distances.take(firsts[:count] + place, axis=1), out=some)
-        return least.take(back, axis=1)
-
-    return minima
+    firsts, with_more_than = starts[order], len(sizes) - np.cumsum(np.bincount(sizes))
+    least = distances.take(firsts, axis=1)
+    for place, count in enumerate(with_more_than[1:-1], 1):
+        some = least[:, :count]
+        np.minimum(some, distances.take(firsts[:count] + place, axis=1), out=some)
+    return least.take(np.argsort(order), axis=1)

@@ -190,7 +190,8 @@ class TextureModel(LandmarkModel):
         return super()._learn(X, y)
 
     def _measure(self, X: Array) -> Floats:
-        return self._textures(X)
+        # Whitening magnifies the weakest components, which only double precision resolves.
+        return self._textures(X).astype(float if self.whiten else np.float32, copy=False)
 
     def _textures(self, X: Array) -> Floats:
         return self.warp_.sample(*self.split(X)).reshape(len(X), -1)
@@ -220,8 +221,8 @@ class AppearanceModel(TextureModel):
         return PCA.plain(self.components, self.variance, self.whiten), self._side_by_side(*parts)
 
     def _scale(self, part: Floats, y: Array | None) -> Floats:
-        weights, pca = np.ones(part.shape[1]), self._weighted_pca(components=1)
-        if isinstance(pca, WeightedPCA):
+        weights: Floats = np.ones(part.shape[1])
+        if isinstance(pca := self._weighted_pca(components=1), WeightedPCA):
             weights = pca.fit(part, y).weights_
         mean = part.mean(axis=0, dtype=float)
         variances = np.einsum("ij,ij->j", part, part, dtype=float) - len(part) * mean**2
@@ -235,7 +236,8 @@ class AppearanceModel(TextureModel):
     def _side_by_side(self, shapes: Floats, textures: Floats) -> Floats:
         measured = np.hstack([shapes, textures])
         measured -= self._mean
-        return np.multiply(measured, self.scale_, out=measured)
+        measured *= self.scale_
+        return measured
 
     def _rows(self, measured: Floats) -> Floats:
         measured = self._mean + measured / np.where(self.scale_ > 0, self.scale_, np.inf)

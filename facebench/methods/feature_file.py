@@ -36,7 +36,9 @@ class FeatureFile:
         self.rows: dict[str, int] = {}
         for row, name in enumerate(map(clean_path, names)):
             first = self.rows.setdefault(name, row)
-            if first != row and not np.array_equal(*self.features[[first, row]], equal_nan=True):
+            if first == row:
+                continue
+            if not np.array_equal(self.features[first], self.features[row], equal_nan=True):
                 raise InputError(f"{file}: two rows give different features for {name}. Keep one.")
 
     @cached_property

@@ -51,7 +51,7 @@ class PerImage(Estimator):
 
     def n_features(self, shape: ImageShape) -> int:
         """How many it gives for an image of this shape. It need not have been fitted."""
-        return self._features(np.zeros((1, *shape), np.float32)).shape[1]
+        return len(self._features(np.zeros((1, *shape), np.float32))[0])
 
     def _features(self, images: Floats) -> Floats:
         images = images if self.sees_colour else in_grey(images)

@@ -55,7 +55,7 @@ def equalize_in_tiles(images: Floats, tile: Shape, clip_limit: float) -> Floats:
     overhang = [(0, 0), (0, rows * tile[0] - height), (0, columns * tile[1] - width)]
     by_tile = np.pad(bins, overhang, mode="reflect").reshape(n, rows, tile[0], columns, tile[1])
     slots = (by_tile + first_bins[:, :, None, :, None]).ravel()
-    counts = np.bincount(slots, minlength=first_bins.size * _BINS).reshape(-1, _BINS)
+    counts: Ints = np.bincount(slots, minlength=first_bins.size * _BINS).reshape(-1, _BINS)
     counts = _clipped(counts.astype(np.int32), int(max(clip_limit * area, 1)))
     tables = np.minimum(counts.cumsum(axis=1) * (_TOP_LEVEL / area), _TOP_LEVEL)
     np.floor(tables, out=tables)

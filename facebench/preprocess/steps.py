@@ -125,7 +125,7 @@ def standardize(images: Floats) -> Floats:
 def _stretched(images: Floats) -> Floats:
     """Each to span 0..1. A flat one becomes white."""
     lowest, span = images.min(_EACH, keepdims=True), np.ptp(images, _EACH, keepdims=True)
-    return np.divide(images - lowest, span, out=np.ones_like(images), where=span > 0)
+    return np.asarray(np.divide(images - lowest, span, out=np.ones_like(images), where=span > 0))
 
 
 def _on_brightness(step: Callable[[Floats], Floats], images: Floats) -> Floats:

@@ -17,6 +17,13 @@ def test_chi_square_is_scikit_learns_for_any_tiling(tile, dtype, tolerance, monk
     assert np.allclose(distances, -additive_chi2_kernel(PROBES, GALLERY), rtol=tolerance, atol=0)
 
 
+def test_chi_square_among_many_rows_is_a_product_that_is_exact_near_zero():
+    rows = (np.random.default_rng(0).geometric(0.3, (80, 300)) - 1).astype(np.float32) / 7
+    rows[1], rows[2] = rows[0] * 1.001, 0
+    expected = -additive_chi2_kernel(rows.astype(float))
+    np.testing.assert_allclose(ChiSquare(rows)(rows), expected, rtol=1e-5, atol=0)
+
+
 def test_chi_square_is_exactly_zero_between_equals():
     rows = np.vstack([GALLERY, np.zeros(40)]).astype(np.float32)
     assert not ChiSquare(rows)(rows).diagonal().any()

@@ -6,7 +6,6 @@ from scipy.spatial.distance import cdist
 from sklearn import decomposition
 
 from facebench import PCA, Nearest, WeightedPCA
-from facebench.classifiers.distances import DISTANCES, SquaredMahalanobis
 
 
 def data(n, width):
@@ -38,9 +37,8 @@ def test_whitening_does_not_amplify_what_is_past_the_rank():
 @pytest.mark.parametrize("shape", [(40, 6), (10, 30)])
 def test_the_distance_is_scipys_with_a_pseudo_inverse(shape):
     X, _, new = data(*shape)
-    assert np.allclose(DISTANCES["mahalanobis"](X)(new), mahalanobis(new, X, X) ** 2)
-    apart = SquaredMahalanobis(new[:9], training=X)(new[9:])
-    assert np.allclose(apart, mahalanobis(new[9:], new[:9], X) ** 2)
+    scores = Nearest(distance="mahalanobis").fit(X, np.arange(len(X))).decision_function(new)
+    assert np.allclose(-scores, mahalanobis(new, X, X))
 
 
 def test_a_gallery_that_does_not_vary_gives_no_nan():

@@ -73,7 +73,7 @@ def test_scores_lead_back_to_the_faces(kind, keys):
     if kind is not ShapeModel:
         X, model = as_rows(COLOURED / 255, POINTS), kind(**keys, image_shape=(*SHAPE, 3))
     scores = model.fit_transform(X, TABLE["skin"])
-    np.testing.assert_allclose(model.transform(X), scores, atol=1e-5)
+    np.testing.assert_allclose(model.transform(X), scores, atol=1e-4)
     few = clone(model).set_params(components=3).set_output(transform="pandas")
     np.testing.assert_allclose(few.fit_transform(X, TABLE["skin"]), scores[:, :3], atol=1e-5)
 
