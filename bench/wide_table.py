@@ -100,7 +100,7 @@ def markdown(figures):
     cells = beside_scripts(figures)
 
     def speedups(own):
-        return ", ".join(f"{times(c.speedup)} {c.side}" for c in own.itertuples())
+        return ", ".join(f"{times(c.speedup, c.stopped_s)} {c.side}" for c in own.itertuples())
 
     def scores(own):
         first = own.iloc[0]
