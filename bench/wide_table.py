@@ -75,7 +75,8 @@ def table(cells):
             yield line(title, *(cell_text(own[own["size"] == size]) for size in sizes))
     for side, own in cells.groupby("side"):
         title = f"**{INTERFACES[side]}: {mean_text(own)}**"
-        yield line(title, *(f"**{mean_text(own[own['size'] == size]) or ' '}**" for size in sizes))
+        means = (mean_text(own[own["size"] == size]) for size in sizes)
+        yield line(title, *(mean and f"**{mean}**" for mean in means))
     yield (
         "\nA cell has the command's seconds (Python's, if only that was timed) and the speed-up "
         "over the script. (>60) is a script stopped at so many seconds, which count as its time. "
