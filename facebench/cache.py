@@ -53,8 +53,13 @@ def library_versions() -> dict[str, str]:
 @cache
 def code_version() -> str:
     """Changes with facebench's source or a numeric library, and so retires every entry."""
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
-    return digest([path.read_bytes() for path in sources], library_versions())
+    sources = []
+    for folder, inner, names in os.walk(Path(__file__).parent):  # rglob is several times slower
+        inner[:] = sorted(set(inner) - {"__pycache__"})
+        for name in sorted(name for name in names if name.endswith(".py")):
+            with open(f"{folder}/{name}", "rb", buffering=0) as file:  # noqa: PTH123
+                sources.append(file.read())
+    return digest(sources, library_versions())
 
 
 @dataclass(frozen=True)

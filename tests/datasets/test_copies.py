@@ -153,7 +153,7 @@ def test_small_people_before_one_backdrop_are_not_copies(put, faces, side, eyes,
         rows.append(f"p/{number}/c.jpg,320,326,344,326")
         rows += [f"p/{number}/a.jpg,320,326,344,326", f"p/{number}/b.jpg,320.3,326,344,326.3"]
     put("eyes.csv", "\n".join(rows))
-    table = faces("subject", path="p", size=32, **{"eyes": "eyes.csv"} if eyes else {}).table
+    table = faces("subject", path="p", size=32, eyes="eyes.csv" if eyes else "none").table
     assert same_partition(codes(table["digest"]), table["subject"])
 
 
@@ -228,9 +228,9 @@ def test_coin_tosses_cannot_be_learnt_from_copies(put, command, tmp_path):
 
 @pytest.mark.parametrize("copies", [0, 1])
 def test_among_many_photographs_a_lone_copy_is_found_and_else_few_are_compared(copies, monkeypatch):
-    compared, verdicts = [], Links._verdicts
+    compared, compare = [], Links._try
     monkeypatch.setattr(finder, "_MANY", 100)
-    monkeypatch.setattr(Links, "_verdicts", lambda *a: compared.append(len(a[1])) or verdicts(*a))
+    monkeypatch.setattr(Links, "_try", lambda *a: compared.append(len(a[1])) or compare(*a))
     images = list(portraits(300, (48, 48)))
     images += [edited(images[0], np.random.default_rng(0))] * copies
     digests = from_arrays(images, np.arange(len(images)) % 2).table["digest"]

@@ -67,9 +67,10 @@ def _groups(photographs: Photographs, rows: Ints, split: Ints | None, progress: 
         points, close = descriptors(thumbnails, terms, rows[large])
         is_many = len(large) > _MANY
         edits = large, points, _LEAST_EDITED
-        sides = np.arange(len(rows)) if split is None and is_many else split
+        # With no split, every photograph is on a side of its own.
+        split = np.arange(len(rows)) if split is None and is_many else split
         close = max(close, _LEAST_EDITED) if is_many else _LEAST_EDITED
-        if sides is not None and not links.may_cross(sides, *edits, close):
+        if split is not None and not links.may_cross(split, *edits, close):
             edits = None
     if usable.sum() > (len(large) if edits else 0):
         links.search(np.flatnonzero(usable), outline[usable], _LEAST_RESAVED)

@@ -52,7 +52,7 @@ class Links:
         """
         index, queries = Index(points), np.arange(len(rows))
         found, cosines = index.nearest(queries, queries, NEIGHBOURS, least, close)
-        rank, own = np.nonzero(cosines.T > least)
+        rank, own = np.nonzero((cosines > least).T)
         pairs = np.stack([own, found[own, rank]], axis=1)
         # Copies on its own side could crowd out a photograph's copy on the other.
         is_crowded = (cosines[:, 0] > close) & (split[rows[found[:, 0]]] == split[rows])
@@ -62,8 +62,8 @@ class Links:
         pairs = rows[pairs]
         pairs = _distinct(pairs[split[pairs[:, 0]] != split[pairs[:, 1]]])
         for some in slices(len(pairs), _FEW_BATCHES * _BATCH):
-            said = self._verdicts(pairs[some])
-            if (said["moved"] | (said["misfit"] < 1)).any():
+            self._try(pairs[some])
+            if (self.verdicts["moved"] | (self.verdicts["misfit"] < 1)).any():
                 return True
         return False
 
@@ -99,13 +99,10 @@ class Links:
         turn = np.arange(len(order)) - np.searchsorted(between, between)
         pairs = pairs[order[(turn < _TRIES) & (ends[order, 0] != ends[order, 1])]]
         if len(pairs):
+            batches = np.array_split(pairs, -(-len(pairs) // _BATCH))
             self.pairs = np.concatenate([self.pairs, pairs])
-            self.verdicts = np.concatenate([self.verdicts, self._verdicts(pairs)])
+            self.verdicts = np.concatenate([self.verdicts, *in_parallel(self.compare, batches)])
             self.group = self._joined(self.verdicts["misfit"] < SURE)
-
-    def _verdicts(self, pairs: Ints) -> Array:
-        batches = np.array_split(pairs, -(-len(pairs) // _BATCH))
-        return np.concatenate(in_parallel(self.compare, batches))
 
 
 def _distinct(pairs: Ints) -> Ints:

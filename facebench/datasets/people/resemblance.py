@@ -134,7 +134,7 @@ def _sample(groups: Ints, parts: Ints) -> Ints:
     own, a_part = groups[rows], np.empty(len(groups), int)
     a_part[own] = parts[rows]
     has_pairs = np.bincount(own, parts[rows] != a_part[own])[own] > 0
-    wanted = _turns(own) < max(FEWEST_IN_A_GROUP, SAMPLE // np.count_nonzero(np.bincount(own)))
+    wanted = _turns(own) < max(FEWEST_IN_A_GROUP, SAMPLE // len(pd.unique(own)))
     shuffled = np.random.default_rng(0).permutation(len(groups))[own]
     rank = shuffled + len(groups) * (~has_pairs + 2 * ~wanted)
     return np.sort(rows[np.argsort(rank, kind="stable")[:SAMPLE]])
