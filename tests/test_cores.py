@@ -4,7 +4,7 @@ import weakref
 import numpy as np
 import pytest
 
-from facebench.cores import in_parallel, slices, thread_pool
+from facebench.cores import in_parallel, on_threads, slices, thread_pool
 
 
 def test_an_idle_thread_helps_a_lone_job():
@@ -53,3 +53,9 @@ def test_finished_work_is_freed_while_other_jobs_wait():
 def test_slices_cover_the_range_once():
     for count, step in [(0, 3), (7, 3), (6, 3), (4, 0)]:
         assert [i for part in slices(count, step) for i in range(count)[part]] == [*range(count)]
+
+
+def test_a_pool_of_its_own_keeps_the_order_and_counts_each_piece():
+    told = []
+    assert on_threads(abs, range(0, -50, -1), 3, lambda *count: told.append(count)) == [*range(50)]
+    assert told == [(done, 50) for done in range(1, 51)]

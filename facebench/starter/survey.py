@@ -146,6 +146,11 @@ def _folder_of(table: Path) -> Path:
     """The folder that holds the table's images; its own, if its paths lead nowhere."""
     files = files_beside(table, list(read_table(table, None).get("path", ())))
     folders = [Path(file.origin).parent for file in files if Path(file.origin).is_file()]
+    if len(drives := sorted({folder.drive.upper() for folder in folders})) > 1:
+        raise InputError(
+            f"{table}: its images are on {listing(drives)}, and init looks at one folder. Gather "
+            f"them; or write a config with dataset: {{table: {table.name}}} and a label."
+        )
     return Path(common_folder(list(map(os.path.normpath, folders)) or [str(table.parent)]))
 
 

@@ -141,3 +141,8 @@ def test_the_banca_config_on_a_generated_tree():
     results = accuracy("identity_banca")
     assert set(results["method"]) == {"holistic", "local", "pca"}
     assert {"controlled", "degraded", "adverse"} <= set(results.to_numpy().ravel())
+
+
+def test_figures_are_not_taken_for_photographs(command, study):
+    command("check", study(dataset={"table": "faces/labels.csv", "size": 16}))
+    assert "holds results" in command("init", "results/study-check").err
