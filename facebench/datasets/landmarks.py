@@ -162,7 +162,7 @@ def _check_places(
     strays = ~(np.abs((along + 0.5) / sizes[:, :, None] - 0.5) <= 0.5 + OVERHANG).all(axis=1)
     off = [
         "{} ({:g}, {:g} in {}x{})".format(names[row], *points[row, strays[row]][0], *sizes[row])
-        for row in np.flatnonzero(strays.any(axis=1)).tolist().tolist()
+        for row in np.flatnonzero(strays.any(axis=1)).tolist()
     ]
     remedy = "Give x and y in pixels of the upright, full-size image."
     if off:
