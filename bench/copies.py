@@ -67,7 +67,7 @@ def photographs(source, people):
 def grouped(images, person, photograph):
     """The groups; those that mix people; the photographs lost to others; ms an image."""
     start = time.process_time()
-    group = from_arrays(images, person).table["digest"]
+    group = from_arrays(images, person, task="classification").table["digest"]
     cost = 1000 * (time.process_time() - start) / len(images)
     rows = pd.DataFrame({"group": group, "person": person, "photograph": photograph})
     counts = rows.groupby("group").nunique()

@@ -96,10 +96,8 @@ def catalogue(
         table = table.assign(**dict.fromkeys(people, one_spelling(table)["subject"]))
     renamed = _renamed(table, label, spec.rename)
     table = renamed[_kept(table, spec.where)]
-    order = sorted(
-        range(len(table)), key=list(map(natural_key, table["path"].tolist())).__getitem__
-    )
-    table = table.iloc[order].reset_index(drop=True)
+    keys = list(map(natural_key, table["path"].tolist()))
+    table = table.iloc[sorted(range(len(keys)), key=keys.__getitem__)].reset_index(drop=True)
     source = listing(spec.table) or spec.path or spec.name
     table, left_out = labelled(table, label, task, source, remedy)
     table, found = table.reset_index(drop=True), found.noting(*left_out)

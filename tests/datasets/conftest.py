@@ -54,7 +54,8 @@ def faces(tmp_path):
     """Load a data set whose paths are relative to tmp_path."""
 
     def loaded(label, options=None, **keys):
-        keys |= {key: tmp_path / keys[key] for key in ("path", "eyes") if key in keys}
+        places = [key for key in ("path", "eyes") if keys.get(key, "none") != "none"]
+        keys |= {key: tmp_path / keys[key] for key in places}
         tables = keys.get("table", [])
         keys["table"] = [tmp_path / t for t in (tables if isinstance(tables, list) else [tables])]
         return load(DatasetSpec(**keys), label, **options or {})

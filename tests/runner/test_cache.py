@@ -114,6 +114,7 @@ def test_any_flipped_bit_or_lost_end_is_a_miss(tmp_path):
     for place, byte in enumerate(whole):
         flipped = (whole[:place] + bytes([byte ^ 1 << n]) + whole[place + 1 :] for n in range(8))
         for damaged in (*flipped, whole[:place], bytes(place)):
+            path.unlink()  # overwriting makes some file systems wait for the disk
             path.write_bytes(damaged)
             assert cache.get("jobs", "key") is None
     path.write_bytes(whole)
