@@ -4,7 +4,10 @@ from scipy.signal import fftconvolve
 from skimage.feature import hog, local_binary_pattern
 from skimage.filters import gabor_kernel
 
+from facebench import HOG, LBP, Combined, Gabor, Pixels
+from facebench.cores import thread_pool
 from facebench.methods import descriptors as d
+from facebench.methods import per_image
 
 IMAGES = np.random.default_rng(0).random((3, 24, 30), np.float32)
 any_floats = pytest.mark.filterwarnings("ignore:Applying `local_binary_pattern`")
@@ -77,3 +80,13 @@ def test_gabor_maps_are_convolutions_with_scikit_images_kernels():
 def test_gabor_magnitudes_sample_the_maps_at_the_centres_of_cells():
     expected = d.gabor_maps(IMAGES)[:, :, 1::3, 2::5].reshape(3, -1)
     assert np.allclose(d.gabor_magnitudes(IMAGES, (8, 6)), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", [Pixels, LBP, HOG, Gabor, Combined])
+def test_features_are_counted_unfitted_and_do_not_depend_on_the_cores(kind, monkeypatch):
+    monkeypatch.setattr(per_image, "BATCH_PIXELS", 1)
+    method, X = kind.plain(image_shape=(24, 10, 3)), IMAGES.reshape(3, -1)
+    with thread_pool(2):
+        features = method.transform(X)
+    assert features.shape == (3, kind.plain().n_features((24, 10, 3)))
+    assert np.array_equal(features, np.vstack([method.transform(row[None]) for row in X]))
