@@ -15,6 +15,7 @@ from facebench.types import Array, Floats, Ints, Mask
 VALIDATION = "validation"  # the rule that is most accurate on the validation third
 BY_EXPERT = "expert_"  # before a rule's name: each expert votes once, for all of its patches
 FINALISTS = 5  # classes that top_borda scores again
+FEW_SURVIVORS = 0.5  # of the classes
 # Far above the rounding of a sum of points, and far below the worth of one vote.
 TIE_BREAK = 1e-9
 
@@ -33,8 +34,15 @@ class Ballots:
 
     def among(self, voters: Ints) -> "Ballots":
         """The ballots of some voters only: (images, m) indices."""
-        rows = np.arange(len(voters))[:, None], voters
-        return Ballots(self.scores[rows], self.log_posteriors[rows], self.shares[rows])
+        rows = voters + self.scores.shape[1] * np.arange(len(voters))[:, None]
+
+        def picked(values: Array) -> Array:
+            return np.asarray(values.reshape(-1, *values.shape[2:]).take(rows, axis=0))
+
+        some = Ballots(picked(self.scores), picked(self.log_posteriors), picked(self.shares))
+        done = vars(self).keys() & {"order", "ranked", "firsts"}  # picking is quicker than sorting
+        vars(some).update({name: picked(vars(self)[name]) for name in done})
+        return some
 
     def pooled(self, sizes: Sequence[int], weights: Floats) -> "Ballots":
         """One voter, of the given weight, for each run of `sizes` voters: their mean posterior."""
@@ -62,6 +70,12 @@ class Ballots:
     def mean_posterior(self) -> Floats:
         """(images, classes)."""
         return self.mean(self.posteriors)
+
+    @cached_property
+    def firsts(self) -> Mask:
+        """Each voter's best class, and any that ties with it."""
+        best = np.take_along_axis(self.scores, self.scores.argmax(axis=2, keepdims=True), axis=2)
+        return np.asarray(self.scores == best)
 
     @cached_property
     def order(self) -> Ints:
@@ -133,7 +147,11 @@ def product_rule(ballots: Ballots) -> Floats:
 
 def vote(ballots: Ballots) -> Floats:
     """The share of first places."""
-    return ballots.tally((_places(ballots) == 1).astype(np.float64))
+    images, voters, classes = np.unravel_index(np.flatnonzero(ballots.firsts), ballots.scores.shape)
+    voter = images * ballots.scores.shape[1] + voters
+    votes = np.zeros(ballots.scores.shape[::2])
+    np.add.at(votes, (images, classes), ballots.shares.take(voter) / np.bincount(voter)[voter])
+    return votes
 
 
 def borda(ballots: Ballots) -> Floats:
@@ -148,7 +166,7 @@ def reciprocal_borda(ballots: Ballots) -> Floats:
 
 def trimmed_borda(ballots: Ballots) -> Floats:
     """Borda among the classes that some voter put first."""
-    return _borda_among(ballots, (ballots.scores == ballots.ranked[..., -1:]).any(axis=1))
+    return _borda_among(ballots, ballots.firsts.any(axis=1))
 
 
 def top_borda(ballots: Ballots) -> Floats:
@@ -164,11 +182,19 @@ def _places(ballots: Ballots) -> Floats:
 
 def _borda_among(ballots: Ballots, survivors: Mask) -> Floats:
     """Each voter ranks the survivors (images, classes) again; the others score 0."""
+    most = max(survivors.sum(axis=1).max(), 1)
+    if most <= FEW_SURVIVORS * survivors.shape[1]:  # sort only these, with others to fill the rows
+        columns = np.argpartition(~survivors, most - 1)[:, :most]
+        scores = np.take_along_axis(ballots.scores, columns[:, None], axis=2)
+        points, places = np.zeros(survivors.shape), (np.arange(len(columns))[:, None], columns)
+        running: Mask = np.take_along_axis(survivors, columns, axis=1)
+        points[places] = _borda_among(Ballots(scores, scores, ballots.weights), running)
+        return points
     running = survivors.take(ballots.order)
     # One flat running total, restarted for each voter, is four times as fast as many short ones.
-    points = np.cumsum(running, dtype=np.int32).reshape(running.shape)
-    points -= points[..., :1] - running[..., :1]
-    return ballots.tally(points, running) * survivors
+    ranks = np.cumsum(running, dtype=np.int32).reshape(running.shape)
+    ranks -= ranks[..., :1] - running[..., :1]
+    return ballots.tally(ranks, running) * survivors
 
 
 SCORERS: dict[str, Callable[[Ballots], Floats]] = {

@@ -63,6 +63,8 @@ def test_top_borda_overturns_a_lead_that_came_from_poor_classes():
 @given(seeds)
 def test_rank_rules_agree_with_scipys_average_ranks(seed):
     scores = random_scores(seed)
+    if seed % 2:  # many classes that nobody favours
+        scores = np.dstack([scores - 20, scores, scores - 30])
     said = ballots(scores)
     np.testing.assert_allclose(SCORERS["borda"](said), rankdata(scores, axis=2).mean(axis=1))
     firsts = scores == scores.max(axis=2, keepdims=True)

@@ -1,11 +1,13 @@
 """What the paper's five classifiers share: input checks, decisions and posteriors."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 
 from facebench.classifiers.products import linear_outputs
 from facebench.classifiers.scores import log_sigmoid, log_softmax
+from facebench.cores import Done, in_parallel, slices
 from facebench.errors import InputError
 from facebench.estimators.base import PRECISIONS, Estimator
 from facebench.types import Array, Floats, Ints
@@ -83,10 +85,22 @@ class OneAgainstRest(LinearClassifier):
     def log_proba_from_scores(self, scores: Floats) -> Floats:
         return log_softmax(scores if scores.shape[1] == 2 else log_sigmoid(scores))
 
-    def _sides(self, y: Ints, dtype: Any) -> Floats:
-        """Targets (n, outputs): +1 for an output's own class and -1 for the rest."""
-        count = len(self.classes_)
-        return np.where(y[:, None] == np.arange(count == 2, count), 1, -1).astype(dtype)
+    def _for_classes(self, work: Callable[[Ints], Done], at_once: int) -> list[Done]:
+        """`work` on each run of the classes that have a plane, which bounds its memory."""
+        classes = with_outputs(np.arange(len(self.classes_)))
+        return in_parallel(work, [classes[some] for some in slices(len(classes), at_once)])
+
+
+def with_outputs(classes: Ints) -> Ints:
+    """The classes that have an output of their own. Of two, the second's serves both."""
+    return classes[1:] if len(classes) == 2 else classes
+
+
+def sides_of(y: Ints, classes: Ints, dtype: Any) -> Floats:
+    """Targets (classes, n): +1 for a class's own samples and -1 for the rest."""
+    sides: Floats = np.multiply(y == classes[:, None], 2, dtype=dtype)
+    sides -= 1
+    return sides
 
 
 def by_class(outputs: Floats) -> Floats:

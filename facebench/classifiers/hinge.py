@@ -69,7 +69,8 @@ def fit_machines(
         slope, curve = ridge * _dot(turn, weights), ridge * _dot(turn, turn)
         line = _Line(outputs, shift, low, high, loss, slope, curve)
         objective = ridge * _dot(weights, weights) / 2 + loss
-        length = step_length(line, np.where(gain > 0, FLAT * gain, np.inf), LINE_TRIES) * (gain > 0)
+        flat = np.where(gain > 0, FLAT * gain, np.inf)
+        length = step_length(line.derivatives, flat, LINE_TRIES) * (gain > 0)
         step *= length[:, None, None]
         planes, outputs = planes + step, outputs + length[:, None] * shift
         slow_steps = (slow_steps + 1) * (gain * length / 2 <= tolerance * objective)
@@ -96,7 +97,7 @@ class _Line(NamedTuple):
     slope: Floats  # of the penalty
     curve: Floats
 
-    def __call__(self, length: Floats) -> tuple[Floats, Floats]:
+    def derivatives(self, length: Floats) -> tuple[Floats, Floats]:
         misses, pulls = _misses(self.outputs + length[:, None] * self.shift, self.low, self.high)
         bends = self.shift * ((misses == pulls) & (pulls != 0))
         slope = self.slope + length * self.curve + np.vecdot(pulls, self.shift)

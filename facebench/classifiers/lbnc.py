@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from facebench.classifiers.axes import principal_axes, rounding
+from facebench.classifiers.axes import is_regular, pseudo_solve, rounding, typical, whiten
 from facebench.classifiers.base import LinearClassifier
 from facebench.classifiers.covariance import Scatter
 from facebench.types import Array, Floats
@@ -31,26 +31,32 @@ class LinearBayesClassifier(LinearClassifier):
     def fit(self, X: Array, y: Array) -> Self:
         """Learn from samples (n, d) and labels (n,)."""
         X, y = self._training_set(X, y)
-        mean = X.mean(axis=0, dtype=np.float64)
-        scatter, noise = Scatter(X - mean, y), rounding(X)
-        self.shrinkage_ = 0.0
-        weights = self._shrunk_weights(scatter, noise) if self.shrink else None
-        if weights is None:
-            variances, axes = principal_axes(scatter.residuals, noise)
-            means = scatter.means
-            weights = (axes / variances) @ (means @ axes).T if len(variances) else means.T
+        scatter, noise = Scatter(X, y), rounding(X)
+        weights, self.shrinkage_ = self._weights(scatter, noise)
+        weights = weights if weights.any() else scatter.means.T
         offsets = np.log(scatter.counts / len(y)) - np.vecdot(scatter.means, weights.T) / 2
         self.choices_ = {"shrinkage": round(self.shrinkage_, 6)}
-        return self._keep(X, mean, weights, offsets)
+        return self._keep(X, scatter.mean, weights, offsets)
 
-    def _shrunk_weights(self, scatter: Scatter, noise: Floats) -> Floats | None:
-        """S^-1 m_c for each class, (d, classes); None if S needs no shrinking."""
-        if scatter.freedom > len(noise) and not scatter.shrinkage:
-            return None
+    def _weights(self, scatter: Scatter, noise: Floats) -> tuple[Floats, float]:
+        """S+ m_c for each class, (d, classes), and by how much S was shrunk."""
+        X = np.asarray(scatter.samples)
+        n, d = X.shape
+        if d < n and (
+            not (self.shrink and scatter.shrinkage) or is_regular(scatter.total_scatter / n, noise)
+        ):
+            return self._solve(scatter, noise)
         # Within the samples' span, features that are constant or repeat others do not count.
-        axes = principal_axes(scatter.centred, noise)[1]
-        spanned = Scatter(scatter.centred @ axes, scatter.y)
-        if not (axes.size and spanned.shrinkage):
-            return None
-        self.shrinkage_ = spanned.shrinkage
-        return np.asarray(axes @ np.linalg.solve(spanned.shrunk(), spanned.means.T))
+        design, variances, by_feature = whiten(X, scatter.mean, np.ones(d), np.float64)
+        if not variances.size:
+            return np.zeros_like(scatter.means.T), 0.0
+        deviations = np.sqrt(variances)
+        spanned = Scatter(np.multiply(design[:, :-1], deviations, design[:, :-1]), scatter.y)
+        weights, shrinkage = self._solve(spanned, typical(noise, len(variances)))
+        return by_feature(weights * deviations[:, None]), shrinkage
+
+    def _solve(self, scatter: Scatter, noise: Floats) -> tuple[Floats, float]:
+        if self.shrink and scatter.shrinkage:
+            return np.linalg.solve(scatter.shrunk(), scatter.means.T), scatter.shrinkage
+        within = scatter.within * (scatter.freedom / len(scatter.y))
+        return pseudo_solve(within, noise, scatter.means.T), 0.0

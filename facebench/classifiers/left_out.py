@@ -1,54 +1,75 @@
 """A ridge's squared error on each group when that group is left out, from the one fit to all.
 
 With the hat matrix H = 1/n + U diag(kept) U', a group's errors are (I - H_gg)^-1 times its
-residuals. `basis` is U (n, r), `kept` is (penalties, r), and `y` is centred.
+residuals. `kept` is (penalties, r), and `pulls` is U'y, (r,), for the centred labels y.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
+from facebench.classifiers.products import CACHED_VALUES
+from facebench.classifiers.tuning import whole_units
+from facebench.cores import slices
 from facebench.types import Array, Floats, Ints
 
 SMALL_GROUP = 8  # past this, matrix products beat one direction at a time
 BLOCK = 32
+FEWEST_ROWS = 256
 
 
-def members_by_size(groups: Array | None, n: int) -> list[Ints]:
-    """For each size of group, its groups' samples (groups, size). A lone group is broken up."""
-    unit = np.arange(n) if groups is None else np.unique(groups, return_inverse=True)[1]
-    unit = unit if unit.any() else np.arange(n)
-    order = np.argsort(unit, kind="stable")
-    sizes = np.bincount(unit)[unit[order]]
-    return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes)]
+class Groups(NamedTuple):
+    """Some groups of one size."""
+
+    own: Floats  # their rows of U, (groups, size, r)
+    y: Floats  # (groups, size)
+    n: int  # the samples of the whole fit
 
 
-def left_out_errors(basis: Floats, kept: Floats, y: Floats, members: list[Ints]) -> Floats:
-    """The summed squared error under each penalty."""
-    residuals, errors = y - (kept * (y @ basis)) @ basis.T, np.zeros(len(kept))
-    for rows in members:
-        own = basis[rows]
-        for index, shares in enumerate(kept):
-            rest = np.eye(rows.shape[1]) - 1 / len(y) - (own * shares) @ own.mT
-            errors[index] += np.square(np.linalg.solve(rest, residuals[index, rows, None])).sum()
+def blocks_of_groups(groups: Array | None, n: int, width: int, most: int) -> list[Ints]:
+    """Groups drawn at random until they hold `most` samples, in blocks (groups, size)."""
+    unit = whole_units(groups, n)
+    order = np.random.default_rng(0).permutation(unit.max() + 1)
+    sizes = np.bincount(unit)
+    chosen = order[np.cumsum(sizes[order]) - sizes[order] < most]
+    rows = np.argsort(unit, kind="stable")
+    rows = rows[np.isin(unit[rows], chosen)]
+    members = [
+        rows[sizes[unit[rows]] == size].reshape(-1, size) for size in np.unique(sizes[chosen])
+    ]
+    step = max(CACHED_VALUES // width, FEWEST_ROWS)
+    return [alike[some] for alike in members for some in slices(len(alike), step // alike.shape[1])]
+
+
+def optimism(groups: Groups, kept: Floats, pulls: Floats) -> Floats:
+    """How far the summed squared error exceeds that of the residuals, under each penalty."""
+    own, y, n = groups
+    size, r = own.shape[1:]
+    residuals = y[..., None] - own @ (kept * pulls).T.astype(own.dtype)
+    errors = np.zeros(len(kept))
+    for index, shares in enumerate(kept.astype(own.dtype)):
+        left, scaled = residuals[..., index, None], own * np.sqrt(shares)
+        if size <= r + 1:
+            left = np.linalg.solve(np.eye(size) - 1 / n - scaled @ scaled.mT, left)
+        else:  # Woodbury's identity, for groups larger than the features are many
+            scaled = np.dstack([scaled, np.full(y.shape, n**-0.5)])
+            inner = np.eye(r + 1) - scaled.mT @ scaled
+            left = left + scaled @ np.linalg.solve(inner, scaled.mT @ left)
+        errors[index] = np.square(left).sum() - np.square(residuals[..., index]).sum()
     return errors
 
 
-def errors_by_prefix(basis: Floats, kept: Floats, y: Floats, members: list[Ints]) -> Floats:
-    """The same from the first 1, 2, ... directions, (penalties, r).
+def errors_by_prefix(groups: Groups, kept: Floats, pulls: Floats) -> Floats:
+    """The summed squared error from the first 1, 2, ... directions, (penalties, r).
 
     Each direction changes the inverse by rank one (Sherman and Morrison).
     """
-    errors, roots = np.zeros(kept.shape), np.sqrt(kept)
-    pulls = roots * (y @ basis)
-    for rows in members:
-        size = rows.shape[1]
-        inverse = np.eye(size) + 1 / (len(y) - size)  # of the intercept alone
-        start = y[rows] @ inverse
-        if size <= SMALL_GROUP:
-            errors += _one_by_one(basis[rows], roots, pulls, inverse, start)
-        else:
-            for index, (root, pull) in enumerate(zip(roots, pulls, strict=True)):
-                errors[index] += _in_blocks(basis[rows] * root, pull, inverse, start)
-    return errors
+    own, y, n = groups
+    roots, size = np.sqrt(kept), y.shape[1]
+    inverse = np.eye(size) + 1 / (n - size)  # of the intercept alone
+    if size <= SMALL_GROUP:
+        return _one_by_one(own, roots, roots * pulls, inverse, y @ inverse)
+    return np.array([_in_blocks(own * root, root * pulls, inverse, y @ inverse) for root in roots])
 
 
 def _one_by_one(

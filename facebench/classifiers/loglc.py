@@ -4,10 +4,12 @@ from typing import Self
 
 import numpy as np
 
-from facebench.classifiers.axes import principal_axes, rounding, standardise
-from facebench.classifiers.base import OneAgainstRest
+from facebench.classifiers.axes import mean_and_gain, whiten
+from facebench.classifiers.base import OneAgainstRest, sides_of
 from facebench.classifiers.newton import fit_logistic
-from facebench.types import Array, Positive
+from facebench.types import Array, Floats, Ints, Positive
+
+CLASSES_AT_ONCE = 64
 
 
 class LogisticClassifier(OneAgainstRest):
@@ -25,11 +27,14 @@ class LogisticClassifier(OneAgainstRest):
     def fit(self, X: Array, y: Array) -> Self:
         """Learn from samples (n, d) and labels (n,)."""
         X, y = self._training_set(X, y)
-        Z, mean, gain = standardise(X)
+        mean, gain = mean_and_gain(X)
         # The optimum lies in the samples' span, and whitened axes condition the problem well.
-        variances, axes = principal_axes(Z, rounding(X) * gain)
-        axes /= np.sqrt(variances)
-        design = np.column_stack([Z @ axes, np.ones(len(Z))]).astype(X.dtype)
-        penalty = np.append(self.ridge / variances, 0).astype(X.dtype)
-        planes = fit_logistic(design, self._sides(y, X.dtype).T, penalty, self.tolerance).T
-        return self._keep(X, mean, gain[:, None] * (axes @ planes[:-1]), planes[-1])
+        design, variances, by_feature = whiten(X, mean, gain, X.dtype)
+        penalty, squares = np.append(self.ridge / variances, 0).astype(X.dtype), design**2
+
+        def solve(classes: Ints) -> Floats:
+            sides = sides_of(y, classes, X.dtype)
+            return fit_logistic(design, squares, sides, penalty, self.tolerance)
+
+        planes = np.vstack(self._for_classes(solve, CLASSES_AT_ONCE)).T
+        return self._keep(X, mean, by_feature(planes[:-1]), planes[-1])

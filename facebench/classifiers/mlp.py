@@ -5,11 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from facebench.classifiers.axes import standardise
+from facebench.classifiers.axes import design_matrix, mean_and_gain
 from facebench.classifiers.base import PosteriorClassifier
-from facebench.classifiers.network import Network
+from facebench.classifiers.network import BATCH, Network
+from facebench.classifiers.products import linear_outputs
 from facebench.classifiers.scores import log_softmax
 from facebench.classifiers.tuning import Candidates, validation_third
+from facebench.cores import in_parallel, slices
 from facebench.types import Array, Count, Floats, Ints, Mask, Positive
 
 FIRST_ROUND = 8  # epochs
@@ -43,9 +45,9 @@ class NetworkClassifier(PosteriorClassifier):
     def fit(self, X: Array, y: Array, groups: Array | None = None) -> Self:
         """Learn from samples (n, d) and labels (n,); tuning keeps each of `groups` (n,) whole."""
         X, y = self._training_set(X, y)
-        Z, mean, gain = standardise(X)
-        shrink = LENGTH / np.sqrt(X.shape[1])
-        design = np.hstack([Z * shrink, np.ones((len(Z), 1))], dtype=np.float32)
+        mean, gain = mean_and_gain(X)
+        gain *= LENGTH / np.sqrt(X.shape[1])
+        design = design_matrix(X, mean, gain)
 
         hidden, rate, epochs = self.hidden_units[0], self.learning_rates[0], self.max_epochs
         if (held := validation_third(y, groups, self.random_state)) is not None:
@@ -53,10 +55,10 @@ class NetworkClassifier(PosteriorClassifier):
         self.choices_ = {"hidden_units": hidden, "learning_rate": rate, "epochs": epochs}
 
         network = self._network(design, hidden, rate)
-        network.train(design, y, epochs)
+        network.train(design, y, np.arange(len(y)), epochs)
         first, second, offsets = network.averaged
         self.mean_ = mean.astype(X.dtype)
-        self.weights_ = [(shrink * gain[:, None] * first[:-1]).astype(X.dtype), second.copy()]
+        self.weights_ = [(gain[:, None] * first[:-1]).astype(X.dtype), second.copy()]
         self.offsets_ = [first[-1].copy(), offsets[0].copy()]
         return self
 
@@ -64,15 +66,22 @@ class NetworkClassifier(PosteriorClassifier):
         return Network(design.shape[1], hidden, len(self.classes_), rate, self.random_state)
 
     def _tune(self, design: Floats, y: Ints, held: Mask) -> tuple[int, float, int]:
-        train, labels, probes, truth = design[~held], y[~held], design[held], y[held]
+        train, probes = np.flatnonzero(~held), np.flatnonzero(held)
         settings = product(self.hidden_units, self.learning_rates)
         field = [self._network(design, hidden, rate) for hidden, rate in settings]
         merits: dict[tuple[int, float, int], float] = {}
         epochs, record = min(FIRST_ROUND, self.max_epochs), 0.0
+
+        def race(network: Network) -> float:
+            network.train(design, y, train, epochs)
+            blocks = (probes[rows] for rows in slices(len(probes), BATCH))
+            return sum(_merit(network.logits(design[rows]), y[rows]) for rows in blocks) / len(
+                probes
+            )
+
         while True:
-            for network in field:
-                network.train(train, labels, epochs)
-                merits[network.hidden, network.rate, epochs] = _merit(network.logits(probes), truth)
+            for network, merit in zip(field, in_parallel(race, field), strict=True):
+                merits[network.hidden, network.rate, epochs] = merit
             field.sort(key=lambda network: -merits[network.hidden, network.rate, network.epochs])
             field = field[: -(-len(field) // 2)]
             before, record = record, max(merits.values())
@@ -82,14 +91,13 @@ class NetworkClassifier(PosteriorClassifier):
             epochs = min(epochs * 3 // 2, self.max_epochs)
 
     def _scores(self, X: Floats) -> Floats:
-        hidden = (X - self.mean_) @ self.weights_[0]
-        hidden += self.offsets_[0]
+        hidden = linear_outputs(X, self.mean_, self.weights_[0], self.offsets_[0])
         scores: Floats = np.maximum(hidden, 0, out=hidden) @ self.weights_[1]
         scores += self.offsets_[1]
         return scores
 
 
 def _merit(logits: Floats, truth: Ints) -> float:
-    """Accuracy, steadied by averaging it with the mean posterior of the true class."""
+    """The right answers, steadied by averaging them with the posteriors of the true class."""
     belief = np.exp(log_softmax(logits)[np.arange(len(truth)), truth])
-    return float(np.mean(logits.argmax(axis=1) == truth) + belief.mean()) / 2
+    return float(np.sum(logits.argmax(axis=1) == truth) + belief.sum()) / 2

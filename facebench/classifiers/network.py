@@ -40,12 +40,12 @@ class Network:
         logits: Floats = np.maximum(design @ first, 0) @ second + offsets
         return logits
 
-    def train(self, design: Floats, y: Ints, until: int) -> None:
-        """Pass over the samples, in shuffled batches, until `epochs` reaches `until`."""
-        size = -(-len(y) // max(-(-len(y) // BATCH), FEWEST_BATCHES))
+    def train(self, design: Floats, y: Ints, rows: Ints, until: int) -> None:
+        """Pass over those rows, in shuffled batches, until `epochs` reaches `until`."""
+        size = -(-len(rows) // max(-(-len(rows) // BATCH), FEWEST_BATCHES))
         while self.epochs < until:
-            order = self._rng.permutation(len(y))
-            for first in range(0, len(y), size):
+            order = rows[self._rng.permutation(len(rows))]
+            for first in range(0, len(rows), size):
                 batch = order[first : first + size]
                 self.differentiate(design.take(batch, axis=0), y[batch])
                 self._descend()

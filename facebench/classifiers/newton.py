@@ -3,6 +3,7 @@
 import numpy as np
 
 from facebench.classifiers.line_search import step_length
+from facebench.classifiers.products import against_rows, sums_of_rows
 from facebench.classifiers.scale import error_probability
 from facebench.classifiers.scores import log_sigmoid
 from facebench.types import Floats
@@ -13,23 +14,24 @@ RESIDUAL, MAX_PRODUCTS = 0.1, 500
 LINE_TRIES = 4
 
 
-def fit_logistic(design: Floats, sides: Floats, penalty: Floats, tolerance: float) -> Floats:
+def fit_logistic(
+    design: Floats, squares: Floats, sides: Floats, penalty: Floats, tolerance: float
+) -> Floats:
     """Planes (k, d) for a whitened design (n, d), targets (k, n) of +1 or -1 and penalties (d,).
 
+    `squares` is design**2.
     A plane is finished when a step gains less than `tolerance` in penalised log-likelihood.
     """
     planes = np.zeros((len(sides), design.shape[1]), design.dtype)
     live = np.arange(len(sides))
-    sides = np.ascontiguousarray(sides)
     margins = np.zeros_like(sides)
     loss = np.full(len(sides), np.inf)
-    squares = design**2
     for _ in range(MAX_STEPS):
         current = planes[live]
         wrong = error_probability(margins)
-        downhill = (wrong * sides) @ design - penalty * current
+        downhill = sums_of_rows(wrong * sides, design) - penalty * current
         step = _newton_step(design, squares, wrong * (1 - wrong), penalty, downhill)
-        shift = (step @ design.T) * sides
+        shift = against_rows(step, design) * sides
         length = _step_length(margins, shift, current, step, penalty)[:, None]
         planes[live] = current = current + length * step
         margins += length * shift
@@ -49,13 +51,15 @@ def _newton_step(
     Conjugate gradients never form a Hessian: two matrix products an iteration serve all planes.
     """
     step = np.zeros_like(downhill)
-    diagonal = weights @ squares + penalty
+    diagonal = sums_of_rows(weights, squares) + penalty
     residual = downhill.copy()
     direction = residual / diagonal
     size = np.vecdot(residual, direction)
     goal = RESIDUAL * size
     for _ in range(MAX_PRODUCTS):
-        image = ((direction @ design.T) * weights) @ design + penalty * direction
+        outputs = against_rows(direction, design)
+        outputs *= weights
+        image = sums_of_rows(outputs, design) + penalty * direction
         length = (size / np.maximum(np.vecdot(direction, image), 1e-30))[:, None]
         step += length * direction
         residual -= length * image

@@ -1,5 +1,7 @@
 """Products of many samples X (n, d) with a few vectors, where reading X is most of the cost."""
 
+from typing import Any
+
 import numpy as np
 
 from facebench.cores import in_parallel, slices
@@ -48,9 +50,11 @@ def _strips(X: Floats, vectors: int) -> tuple[Floats, int]:
     return X[:count].reshape(-1, STRIP, X.shape[1]), count
 
 
-def linear_outputs(X: Floats, mean: Floats, weights: Floats, offsets: Floats) -> Floats:
+def linear_outputs(
+    X: Floats, mean: Floats, weights: Floats, offsets: Floats, dtype: Any = None
+) -> Floats:
     """(X - mean) @ weights + offsets, with no copy of X."""
-    outputs = np.empty((len(X), weights.shape[1]), np.result_type(X, weights))
+    outputs = np.empty((len(X), weights.shape[1]), dtype or np.result_type(X, weights))
 
     def fill(rows: slice) -> None:
         np.matmul(X[rows] - mean, weights, out=outputs[rows])

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 from annotated_types import Ge
 
-from facebench.classifiers.base import Classifier, by_class
+from facebench.classifiers.base import Classifier, by_class, with_outputs
 from facebench.classifiers.hinge import fit_machines
 from facebench.classifiers.kernel import Kernel, KernelMachine
 from facebench.classifiers.rare import fit_against_rest
@@ -54,7 +54,7 @@ class SVM(KernelMachine, Classifier):
     def fit(self, X: Array, y: Array, groups: Array | None = None) -> Self:
         """Learn from X (n, d) and labels y (n,). The folds that choose C keep `groups` whole."""
         X, y = self._training_set(X, y)
-        X, positives = self._fit_features(X), _positives(np.arange(len(self.classes_)))
+        X, positives = self._fit_features(X), with_outputs(np.arange(len(self.classes_)))
         space = space_of(X, self.mean_, self.scale_, len(positives))
         self.C_ = self.C or self._choose_cost(X, space, y, groups)
         self.choices_ = {} if self.C else {"C": self.C_}
@@ -62,8 +62,8 @@ class SVM(KernelMachine, Classifier):
         self.intercept_ = np.empty(len(positives), X.dtype)
 
         def solve(some: Ints) -> None:
-            margins = _margins(y, positives[some])
-            planes = fit_against_rest(space, *margins, self._solver_cost(self.C_))
+            low, high = _margins(y, positives[some])
+            planes = fit_against_rest(space, low, high, self._solver_cost(self.C_))
             self.weights_[:, some] = space.by_feature(planes[..., :-1]).T / self.scale_
             self.intercept_[some] = planes[:, 0, -1]
 
@@ -131,15 +131,10 @@ def _trials(y: Ints, folds: Ints) -> list[_Trial]:
         held = np.flatnonzero((folds == fold) & np.isin(y, classes))
         validated = sum(len(trial.held) for trial in trials)
         if len(held) and len(classes) > 1 and validated < ENOUGH_VALIDATED:
-            margins = _margins(y, _positives(classes))
+            margins = _margins(y, with_outputs(classes))
             margins[0][:, folds == fold], margins[1][:, folds == fold] = -np.inf, np.inf
             trials.append(_Trial(margins, held, np.searchsorted(classes, y[held])))
     return trials
-
-
-def _positives(classes: Ints) -> Ints:
-    """The classes that have a machine. Of two, the second's serves both."""
-    return classes[1:] if len(classes) == 2 else classes
 
 
 def _margins(y: Ints, positives: Ints) -> Floats:

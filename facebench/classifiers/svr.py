@@ -44,8 +44,9 @@ class SVMRegressor(KernelMachine):
         low, high = targets - float(self.epsilon), targets + float(self.epsilon)
         planes = fit_machines(space, low, high, self._solver_cost(self.C)).planes
         self.weights_ = space.by_feature(planes[..., :-1]).T * float(spread / self.scale_)
-        self.intercept_, self.level_ = planes[:, 0, -1] * spread, level
+        self.intercept_, self.level_ = planes[:, 0, -1] * spread, float(level)
         return self
 
     def predict(self, X: Array) -> Floats:
-        return np.add(self._outputs(self._input(X, PRECISIONS))[:, 0], self.level_, dtype=float)
+        outputs: Floats = self._outputs(self._input(X, PRECISIONS))[:, 0].astype(float)
+        return outputs + self.level_

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from facebench.cores import in_parallel, slices
 from facebench.errors import InputError, listing
 from facebench.methods import descriptors
 from facebench.methods.dct import dct_basis
@@ -40,7 +41,9 @@ class Patches:
 
     def __init__(self, images: Floats, layout: Layout, features: tuple[Feature, ...]) -> None:
         self._features = features
-        self._windows = layout.windows(images)
+        # With each line of a patch as one item, NumPy copies patches several times as fast.
+        lines = f"V{layout.size * images.itemsize}"
+        self._windows = layout.windows(np.ascontiguousarray(images)).view(lines)
         self._basis = dct_basis((layout.size, layout.size)).astype(images.dtype)
         self._pooled = {
             name: _in_chunks(partial(_OF_PATCHES[name], layout=layout), images)
@@ -50,14 +53,21 @@ class Patches:
 
     def samples(self, zone: Zone, images: Mask | slice = slice(None)) -> Floats:
         """(images * patches, d): the zone's patches of the first image, then of the second, ..."""
-        grey = self._windows[:, *zone][images].reshape(-1, len(self._basis))
-        parts = []
-        for name in self._features:
-            if name in self._pooled:
-                parts.append(self._pooled[name][:, *zone][images].reshape(len(grey), -1))
-            else:
-                parts.append(grey if name == "grey" else grey @ self._basis)
-        return np.hstack(parts)
+        windows, (area, terms) = self._windows[:, *zone], self._basis.shape
+        widths = {"grey": area, "dct": terms} | {k: v.shape[3] for k, v in self._pooled.items()}
+        ends = np.cumsum([widths[name] for name in self._features])
+        chosen, dtype = np.arange(len(windows))[images], self._basis.dtype
+        samples = np.empty((len(chosen), windows[0, ..., 0, 0].size, ends[-1]), dtype)
+        for rows in slices(len(chosen), CHUNK_PIXELS // samples[0].size):
+            some, block = chosen[rows], samples[rows].reshape(-1, ends[-1])
+            grey = np.ascontiguousarray(windows[some]).view(dtype).reshape(-1, area)
+            for name, end in zip(self._features, ends, strict=True):
+                if name in self._pooled:
+                    part = self._pooled[name][:, *zone][some].reshape(len(grey), -1)
+                else:
+                    part = grey if name == "grey" else grey @ self._basis
+                block[:, end - widths[name] : end] = part
+        return samples.reshape(-1, ends[-1])
 
 
 def _lbp(images: Floats, layout: Layout) -> Floats:
@@ -100,8 +110,14 @@ def _halves(extent: int, layout: Layout) -> Floats:
 
 
 def _in_chunks(describe: Callable[[Floats], Floats], images: Floats) -> Floats:
-    size = max(CHUNK_PIXELS // images[0].size, 1)
-    return np.concatenate([describe(images[i : i + size]) for i in range(0, len(images), size)])
+    first = describe(images[:1])
+    described = np.empty((len(images), *first.shape[1:]), first.dtype)
+
+    def fill(rows: slice) -> None:
+        described[rows] = describe(images[rows])
+
+    in_parallel(fill, slices(len(images), CHUNK_PIXELS // images[0].size))
+    return described
 
 
 _OF_IMAGES: dict[str, Callable[[Floats], Floats]] = {

@@ -7,6 +7,7 @@ import numpy as np
 
 from facebench.classifiers.base import Classifier
 from facebench.classifiers.scores import class_scores, log_posteriors
+from facebench.cores import in_parallel
 from facebench.decisions import Decision, Variant
 from facebench.errors import InputError
 from facebench.fusion import BY_EXPERT, VALIDATION, Ballots, fuse
@@ -48,7 +49,7 @@ class Fusing(Classifier):
 
     def staged_decisions(self, X: Array, rules: Sequence[str]) -> Iterator[Decision]:
         """The decisions on X (n, pixels) under each of the rules, then any diagnostics."""
-        batches = [self._decide(batch, rules) for batch in self._batches(self._test_set(X))]
+        batches = in_parallel(lambda X: self._decide(X, rules), self._batches(self._test_set(X)))
         for parts in zip(*batches, strict=True):
             scores = [part.scores for part in parts if part.scores is not None]
             predicted = np.concatenate([part.predicted for part in parts])
@@ -56,7 +57,10 @@ class Fusing(Classifier):
 
     def rule_scores(self, X: Array, rules: Sequence[str]) -> dict[str, Floats]:
         """The scores (n, classes) of X (n, pixels) under each of the rules."""
-        fused = [self.fused(self.ballots(part), rules) for part in self._batches(self._test_set(X))]
+        return self._rule_scores(self._test_set(X), rules)
+
+    def _rule_scores(self, X: Floats, rules: Sequence[str]) -> dict[str, Floats]:
+        fused = in_parallel(lambda batch: self.fused(self.ballots(batch), rules), self._batches(X))
         return {rule: np.vstack([scores[rule] for scores in fused]) for rule in rules}
 
     def _decide(self, X: Floats, rules: Sequence[str]) -> list[Decision]:
@@ -75,8 +79,7 @@ class Fusing(Classifier):
         yield from ()
 
     def _scores(self, X: Floats) -> Floats:
-        fused = (self.fused(self.ballots(batch), [self.fusion]) for batch in self._batches(X))
-        return np.vstack([scores[self.fusion] for scores in fused])
+        return self._rule_scores(X, [self.fusion])[self.fusion]
 
     def _batches(self, X: Floats) -> list[Floats]:
         most = min(

@@ -8,6 +8,7 @@ from annotated_types import Ge, Lt
 
 from facebench.classifiers.fisher import FisherClassifier
 from facebench.classifiers.tuning import fit_with_groups, validation_third, whole_units
+from facebench.cores import in_parallel
 from facebench.decisions import Decision, Variant
 from facebench.estimators.base import Estimator
 from facebench.fusion import ALL_RULES, BY_EXPERT, VALIDATION, Ballots, fuse
@@ -139,15 +140,14 @@ class LocalExperts(Fusing):
         """An expert for each zone, trained on the patches of the marked images."""
         # Named as units, the images keep their patches on one side of an expert's own tuning.
         labels, units = y[images], whole_units(groups[images], int(images.sum()))
-        return [
-            fit_with_groups(
-                copy_of(self.classifier),
-                patches.samples(zone, images),
-                labels.repeat(count),
-                units.repeat(count),
-            )
-            for zone, count in zip(self.layout_.zones, self.layout_.counts, strict=True)
-        ]
+
+        def train(index: int) -> Any:
+            samples, count = patches.samples(self.layout_.zones[index], images), counts[index]
+            expert = copy_of(self.classifier)
+            return fit_with_groups(expert, samples, labels.repeat(count), units.repeat(count))
+
+        counts = self.layout_.counts
+        return in_parallel(train, range(len(counts)))
 
     def _validate(self, patches: Patches, y: Ints, groups: Array) -> None:
         held = validation_third(y, groups, self.random_state)

@@ -200,15 +200,16 @@ def _image_reader(survey: Survey, shape: Shape, session: Session) -> ImageReader
 
 def _methods(table: pd.DataFrame, label: str) -> list[Any]:
     """The curves, and one strong baseline: on FEI, the best of docs/methods.md that is quick."""
-    curves = ["pca"] if (names_people := is_identity(table, label)) else ["pca", "wpca"]
+    names_people = is_identity(table, label)
+    curves: list[Any] = ["pca"] if names_people else ["pca", "wpca"]
     # Fisherfaces needs several training images of each class.
     has_several = 4 * table[label].nunique() <= len(table)
-    if len(table) > MANY_IMAGES:  # an SVM's kernel grows with the square of the images
-        fisherfaces = {"name": "fisherfaces", "eigenfaces": MOST_COMPONENTS}
-        shortened = [{"name": name, "components": f"1:{MOST_COMPONENTS}"} for name in curves]
-        return [*shortened, fisherfaces if has_several else "lbp"]
+    fisherfaces: Any = "fisherfaces"
+    if len(table) > MANY_IMAGES:
+        curves = [{"name": name, "components": f"1:{MOST_COMPONENTS}"} for name in curves]
+        fisherfaces = {"name": fisherfaces, "eigenfaces": MOST_COMPONENTS}
     if names_people:
-        return [*curves, "fisherfaces" if has_several else "lbp"]
+        return [*curves, fisherfaces if has_several else "lbp"]
     return [*curves, {"name": "hog", "classifier": "svm"}]
 
 

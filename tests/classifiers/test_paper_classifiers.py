@@ -14,6 +14,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from facebench.classifiers import loglc, perc, scale
 from facebench.classifiers.fisher import FisherClassifier
 from facebench.classifiers.lbnc import LinearBayesClassifier
 from facebench.classifiers.loglc import LogisticClassifier
@@ -21,6 +22,7 @@ from facebench.classifiers.mlp import NetworkClassifier
 from facebench.classifiers.network import Network
 from facebench.classifiers.perc import PerceptronClassifier
 from facebench.classifiers.scale import BOUNDS, fit_scale
+from facebench.cores import thread_pool
 from facebench.errors import InputError
 
 TUNED = [PerceptronClassifier, NetworkClassifier]
@@ -88,8 +90,8 @@ def test_the_scale_maximises_the_weighted_likelihood_within_its_bounds():
     prior = np.where(side > 0, 0.2, 0.8)
     best = minimize_scalar(lambda s: -prior @ log_expit(s * side * noisy), (0.5, 3)).x
     outputs = np.column_stack([noisy, 2 * side, -2 * side])
-    scale = fit_scale(outputs, np.tile(side[:, None], 3))
-    np.testing.assert_allclose(scale, [best, BOUNDS[1] / 2, BOUNDS[0] / 2], rtol=1e-3)
+    found = fit_scale(outputs, side > 0, np.ones(3, bool))
+    np.testing.assert_allclose(found, [best, BOUNDS[1] / 2, BOUNDS[0] / 2], rtol=1e-3)
 
 
 @pytest.mark.parametrize("start", ["random", "means"])
@@ -184,3 +186,18 @@ def test_single_precision_changes_no_decision(make):
 def test_one_class_is_refused(make):
     with pytest.raises(InputError, match="one class"):
         make().fit(np.eye(3), [1, 1, 1])
+
+
+@each_classifier
+@pytest.mark.parametrize("features", [12, 150])
+def test_classes_in_runs_and_on_two_cores_give_the_same_scores(make, features, monkeypatch):
+    X, y = make_blobs(100, features, centers=5, cluster_std=9, random_state=0)
+    X.flags.writeable = False
+    model = make(ridge=1.0, tolerance=1e-9) if make is LogisticClassifier else make()
+    expected = model.fit(X, y).decision_function(X)
+    for module in (loglc, perc):
+        monkeypatch.setattr(module, "CLASSES_AT_ONCE", 2)
+    monkeypatch.setattr(scale, "OUTPUTS_AT_ONCE", 1)
+    monkeypatch.setattr(scale, "FEWEST_CLASSES", 2)
+    with thread_pool(2):
+        np.testing.assert_allclose(model.fit(X, y).decision_function(X), expected, atol=1e-3)

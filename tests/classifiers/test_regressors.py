@@ -6,8 +6,7 @@ from sklearn.svm import SVR
 from sklearn.utils.estimator_checks import check_estimator
 
 import facebench
-from facebench.classifiers import hinge
-from facebench.classifiers.left_out import left_out_errors
+from facebench.classifiers import hinge, ridge
 from facebench.classifiers.nearest_value import NearestRegressor
 from facebench.classifiers.ridge import PENALTIES, Ridge
 from facebench.classifiers.svr import SVMRegressor
@@ -38,11 +37,22 @@ def test_ridge_takes_the_penalty_that_refitting_without_each_group_would(width):
         errors += np.square(fit.predict(X[held]) - y[held, None]).sum(axis=0)
     ours = Ridge().fit(X, y, groups)
     assert ours.alpha_ == pytest.approx(alphas[errors.argmin()])
-    np.testing.assert_allclose(
-        left_out_errors(ours._basis, ours._kept, ours._y, ours._members), errors
-    )
+    np.testing.assert_allclose(ours._left_out_errors(), errors)
     expected = linear_model.Ridge(ours.alpha_).fit(X, y).predict(probes)
     np.testing.assert_allclose(ours.predict(probes), expected)
+
+
+def test_a_large_set_in_single_precision_gets_the_same_ridge(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = 5 + rng.normal(size=(900, 300)) * np.geomspace(1, 0.01, 300) @ rng.normal(size=(300, 300))
+    y, groups = X[:, 0] + rng.normal(0, 20, 900), np.arange(900) // 3
+    exact = Ridge().fit(X, y, groups)
+    monkeypatch.setattr(ridge, "MANY_FEATURES", 10)
+    monkeypatch.setattr(ridge, "MOST_LEFT_OUT", 300)
+    quick = Ridge().fit(np.float32(X), y, groups)
+    np.testing.assert_allclose(quick._left_out_errors(), exact._left_out_errors(), rtol=0.15)
+    assert quick.alpha_ == pytest.approx(exact.alpha_, rel=1e-4)
+    np.testing.assert_allclose(quick.predict(X), exact.predict(X), atol=1e-3)
 
 
 @pytest.mark.parametrize("features", [PCA(), PCA(20, whiten=True), None])
