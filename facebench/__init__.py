@@ -3,6 +3,7 @@
 `run`, `load` and `compare` are the Python API. The estimators are importable from here too.
 """
 
+import gc
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +28,14 @@ _PUBLIC = {
 def __getattr__(name: str) -> Any:
     if name not in _PUBLIC:
         raise AttributeError(f"module 'facebench' has no attribute '{name}'")
-    return resolve_name(_PUBLIC[name])
+    # Imports make many objects and no garbage; collecting among them is a tenth of a short run.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(0)
+    try:
+        globals()[name] = found = resolve_name(_PUBLIC[name])
+        return found
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def __dir__() -> list[str]:

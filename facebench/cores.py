@@ -4,7 +4,6 @@ BLAS is held to one thread, and work is cut into the same pieces however many co
 no result depends on their number.
 """
 
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -21,11 +20,6 @@ _thread = threading.local()  # `pool` and `size`, in a thread that opened a pool
 def thread_pool(size: int) -> Iterator[ThreadPoolExecutor]:
     """Within this, and in all that is submitted to it, `in_parallel` has so many threads."""
     from threadpoolctl import threadpool_limits
-
-    if os.environ.get("OPENBLAS_NUM_THREADS") != "1":
-        # The limit reaches only libraries that are loaded, and SciPy has a BLAS of its own.
-        # The command sets the variable instead, and so is spared this import.
-        import scipy.linalg  # noqa: F401
 
     def enlist() -> None:
         vars(_thread).update(pool=pool, size=size)

@@ -33,6 +33,8 @@ class Catalogue:
     shape: Shape | None = None  # the set's own default size
     # Notes that hold only until a table replaces their column, or their "eyes".
     caveats: Mapping[str, str] = field(default_factory=dict)
+    # For some of those, whether it concerns the rows that a run keeps.
+    concerns: Mapping[str, Callable[[pd.DataFrame], bool]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, entries: Iterable[tuple[File, Row]], about: About) -> Self:

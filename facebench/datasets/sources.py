@@ -110,7 +110,9 @@ def catalogue(
             raise InputError(str(error), "dataset.eyes") from None
         found = replace(found, eyes=eyes.__getitem__, caveats={**found.caveats, "eyes": ""})
     used = [label, "subject", "eyes", *spec.where, *(table.columns if uses is None else uses)]
-    notes = [note for name, note in found.caveats.items() if note and find_column(used, name)]
+    beside = {name for name, concerns in found.concerns.items() if not concerns(table)}
+    caveats = {name: note for name, note in found.caveats.items() if name not in beside}
+    notes = [note for name, note in caveats.items() if note and find_column(used, name)]
     notes += known.review(table, label) if known else []
     return replace(found, table=table).noting(*notes)
 

@@ -87,9 +87,15 @@ def read(files: list[File], variant: str | None) -> Catalogue:
             return None
         return follow_eyes(neutral, points, faces.files[path])
 
-    followed = any(_stem(path) not in {*templates, *listed} for path in faces.files)
-    caveats = {"eyes": FOLLOWED * followed, RATED: ONE_RATING * bool(ratings)}
-    return replace(faces, eyes=eyes, caveats={name: note for name, note in caveats.items() if note})
+    return replace(
+        faces,
+        eyes=eyes,
+        caveats={"eyes": FOLLOWED, RATED: ONE_RATING * bool(ratings)},
+        concerns={
+            "eyes": lambda kept: not {*map(_stem, kept["path"])} <= {*templates, *listed},
+            RATED: lambda kept: not kept["subject"].is_unique,
+        },
+    )
 
 
 def _path(subject: str, pose: str) -> str:
