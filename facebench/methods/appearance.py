@@ -190,8 +190,7 @@ class TextureModel(LandmarkModel):
         return super()._learn(X, y)
 
     def _measure(self, X: Array) -> Floats:
-        # Whitening magnifies the weakest components, which only double precision resolves.
-        return self._textures(X).astype(float if self.whiten else np.float32, copy=False)
+        return self._textures(X).astype(np.float32, copy=False)
 
     def _textures(self, X: Array) -> Floats:
         return self.warp_.sample(*self.split(X)).reshape(len(X), -1)

@@ -13,8 +13,8 @@ from facebench.traits import Traits
 from facebench.types import Array, Count, Floats, Ints, Share
 
 STATED_VARIANCE = 0.9  # the share at which Thomaz et al. compare methods
-# Single-precision products resolve a component with this share of the first one's variance.
-RESOLVED = 1e-6
+# Single-precision products resolve a component with this share of the mean one's variance.
+RESOLVED = 1e-3
 
 
 class PCA(Estimator):
@@ -57,9 +57,10 @@ class PCA(Estimator):
 
         self.mean_ = rows.mean()
         self._scale = self._learn_scale(Rows.of(X), y)
-        rows = rows.quickly()
+        rows = rows.quickly(not self.whiten)  # whitening magnifies every error
         values, vectors = self._decompose(rows)
-        if rows.precision is np.float32 and values[-1] <= RESOLVED * values[0]:
+        faintest = self.explained_variance_ratio_[-1] * min(rows.shape)
+        if rows.precision is np.float32 and faintest <= RESOLVED:
             values, vectors = self._decompose(rows := rows.quickly(False))
         self._orient(rows, np.sqrt(values), vectors)
         self._scores: Floats = self._scores[: len(X)]

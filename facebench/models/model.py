@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from facebench.cores import in_parallel
 from facebench.datasets.network_spec import NetworkSpec
 from facebench.decisions import Decision, Readout, Variant
 from facebench.fusion import VALIDATION
@@ -186,12 +187,9 @@ class NestedModel(Model):
         if self.is_inherited:
             widths = (widths if len(widths) > 1 else {}) | {PLAIN: width}
         leading, shares = [*widths][-1], self.decider.traits.decides_prefixes
-        return {
-            variant: self._fit(features[:, :count], training, background)
-            if variant == leading or count in scored or not shares
-            else None
-            for variant, count in widths.items()
-        }
+        own = [v for v, count in widths.items() if v == leading or count in scored or not shares]
+        fits = in_parallel(lambda v: self._fit(features[:, : widths[v]], training, background), own)
+        return dict.fromkeys(widths) | dict(zip(own, fits, strict=True))
 
     def decide(self, fitted: Fitted, X: Array, y: Array, readout: Readout) -> Iterator[Decision]:
         own = {variant: estimator for variant, estimator in fitted.items() if estimator is not None}

@@ -6,11 +6,13 @@ No fit is ever given a test image or its label. Every field of a job is part of 
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import methodcaller
 from typing import Any, cast
 
 import numpy as np
 
 from facebench.cache import Entry
+from facebench.cores import in_parallel
 from facebench.datasets.faces import Faces
 from facebench.decisions import Comparison, Decision, Readout, Summary, Variant
 from facebench.methods.pca import count_for_variance
@@ -53,6 +55,7 @@ class Job(BaseJob):
     conditions: tuple[Representation, ...]  # of the test images
     readout: Readout | Comparison
     keeps_scores: bool
+    is_only_split: bool
 
     def __call__(self, faces: Faces, workspace: Workspace) -> list[Entry]:
         """For each model: `predicted` and `scores` (conditions, variants, m, ...); `record`."""
@@ -66,7 +69,9 @@ class Job(BaseJob):
             count90 = count_for_variance(method.explained_variance_ratio_)
             choices |= {"count90": count90, "components": method.n_components_}
         nearby = self._counts_near(choices.get("count90"))
-        fits = [model.fit(features, self.training, background, nearby) for model in self.models]
+        fits = in_parallel(
+            methodcaller("fit", features, self.training, background, nearby), self.models
+        )
         del features
 
         wanted = [_scored_variants(fitted, nearby) * self.keeps_scores for fitted in fits]
@@ -100,7 +105,8 @@ class Job(BaseJob):
     def _counts_near(self, count: int | None) -> range:
         if not (count and self.keeps_scores):
             return range(0)
-        reach = NEARBY_COUNTS * (len(self.test) * len(set(self.training.y)) <= FEW_SCORES)
+        are_few = len(self.test) * len(np.unique(self.training.y)) <= FEW_SCORES
+        reach = NEARBY_COUNTS * (are_few and not self.is_only_split)
         return range(count - reach, count + reach + 1)
 
     def _entry(

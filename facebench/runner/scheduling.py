@@ -98,9 +98,8 @@ class Scheduler:
         chains = [()] if fit.is_inner else plan.experiment.conditions.values()
         conditions = tuple(self._representation(fit, changes) for changes in chains)
         keeps_scores = not fit.is_inner or plan.objective.measures[0].needs_scores
-        return Job(
-            *common, test, conditions, plan.objective.readout(fit.splits, fit.split), keeps_scores
-        )
+        readout = plan.objective.readout(fit.splits, fit.split)
+        return Job(*common, test, conditions, readout, keeps_scores, len(fit.splits.test) == 1)
 
     def _sides_of(self, fit: Fit) -> tuple[Ints, Training, Ints]:
         """The training images, what is known of them, and the test images. Models share these."""

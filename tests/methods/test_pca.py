@@ -71,17 +71,17 @@ def test_a_spectrum_too_flat_to_iterate_on_is_decomposed_whole():
 
 
 @pytest.mark.parametrize("shape", [(90, 700), (2100, 600)])
-@pytest.mark.parametrize("faintest", [1e-1, 1e-5])
+@pytest.mark.parametrize("faintest", [1e-1, 1e-2, 1e-3, 1e-5])
 def test_single_precision_images_give_the_components_of_double(shape, faintest):
     """Also where the faint ones are past what products in single precision can resolve."""
     rng = np.random.default_rng(0)
     axes = np.linalg.qr(rng.normal(size=(shape[1], 30)))[0].T
     X = (0.5 + rng.normal(size=(shape[0], 30)) * np.geomspace(1, faintest, 30) @ axes).astype("f")
-    ours = PCA(30, whiten=True).fit(X[9:])
-    theirs = decomposition.PCA(30, whiten=True, svd_solver="full").fit(X[9:].astype(float))
+    ours = PCA(30).fit(X[9:])
+    theirs = decomposition.PCA(30, svd_solver="full").fit(X[9:].astype(float))
     np.testing.assert_allclose(ours.explained_variance_, theirs.explained_variance_, rtol=1e-4)
     found, expected = ours.transform(X[:9]), theirs.transform(X[:9].astype(float))
-    np.testing.assert_allclose(abs(found), abs(expected), atol=1e-3)
+    np.testing.assert_allclose((abs(found) - abs(expected)) / expected.std(0), 0, atol=1e-3)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -33,7 +33,9 @@ FIRST, SECOND = np.array([0, 1]), np.array([1, 0])
 MODEL = Model("8x8", (), ONE, ONE)
 TRAINING = Training(FIRST, FIRST, FIRST, (8, 8), 0)
 REPRESENTATION = Representation("faces", (), (), ONE, 0)
-JOB = Job((MODEL,), REPRESENTATION, FIRST, TRAINING, False, FIRST, (), ClassReadout(2), False)
+JOB = Job(
+    (MODEL,), REPRESENTATION, FIRST, TRAINING, False, FIRST, (), ClassReadout(2), False, False
+)
 NESTED, FUSED = (kind("8x8", (), ONE, ONE) for kind in (NestedModel, FusedModel))
 
 # Another value for every field. A new field fails the test until it is listed here, or below.
@@ -42,7 +44,7 @@ CHANGED = {
     **dict.fromkeys(["train", "test", "y", "prior_y", "groups", "partners"], SECOND),
     **dict.fromkeys(["method", "classifier", "descriptor"], OTHER),
     **dict.fromkeys(["preprocess", "changes", "steps"], (OTHER,)),
-    **dict.fromkeys(["shares_gram", "keeps_scores", "is_inherited"], True),
+    **dict.fromkeys(["shares_gram", "keeps_scores", "is_only_split", "is_inherited"], True),
     "models": (NESTED,),
     "representation": replace(REPRESENTATION, seed=1),
     "conditions": (REPRESENTATION,),
