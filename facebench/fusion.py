@@ -166,7 +166,7 @@ def reciprocal_borda(ballots: Ballots) -> Floats:
 
 def trimmed_borda(ballots: Ballots) -> Floats:
     """Borda among the classes that some voter put first."""
-    return _borda_among(ballots, ballots.firsts.any(axis=1))
+    return _borda_among(ballots, np.asarray(ballots.firsts.any(axis=1)))
 
 
 def top_borda(ballots: Ballots) -> Floats:

@@ -175,10 +175,11 @@ class PerceptronClassifier(ScaledPlanes):
 
 def _correct(planes: Floats, design: Floats, own: Floats, size: int) -> bool:
     """One pass, in place; whether any sample was on the wrong side. `own` becomes the errors."""
+    zero, change = np.zeros((), planes.dtype), np.empty_like(planes)  # calls are most of the cost
     for first in range(0, len(design), size):
         batch, errors = design[first : first + size], own[first : first + size]
-        errors -= batch @ planes > 0
-        planes += batch.T @ errors
+        errors -= batch.dot(planes) > zero
+        planes += batch.T.dot(errors, change)
     return bool(own.any())
 
 
