@@ -81,7 +81,8 @@ def test_single_precision_images_give_the_components_of_double(shape, faintest):
     theirs = decomposition.PCA(30, svd_solver="full").fit(X[9:].astype(float))
     np.testing.assert_allclose(ours.explained_variance_, theirs.explained_variance_, rtol=1e-4)
     found, expected = ours.transform(X[:9]), theirs.transform(X[:9].astype(float))
-    np.testing.assert_allclose((abs(found) - abs(expected)) / expected.std(0), 0, atol=1e-3)
+    np.testing.assert_allclose((abs(found) - abs(expected)) / expected.std(0), 0, atol=1e-2)
+    np.testing.assert_allclose(abs(found), abs(expected), atol=1e-4)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
