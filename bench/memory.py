@@ -12,7 +12,7 @@ from facebench.cache import Cache
 from facebench.config.experiment import read_config
 from facebench.errors import InputError
 from facebench.pipeline import Session, load_faces
-from facebench.runner.memory import bytes_needed, threads_that_fit
+from facebench.runner.memory import bytes_needed, jobs_that_fit
 from facebench.runner.plan import make_plan
 
 HUNGRY = ["pca", "gabor", "combined", "local", "svm", "fisherfaces", "holistic"]
@@ -22,7 +22,7 @@ FACTOR = 2  # the estimate's target
 def estimate(config):
     (experiment,), session = read_config(config), Session(cache=Cache())
     plan = make_plan(experiment, load_faces(experiment, session))
-    return bytes_needed(plan, threads_that_fit(plan, session.jobs)) / 2**20
+    return bytes_needed(plan, jobs_that_fit(plan, session.jobs)) / 2**20
 
 
 def cell(config):

@@ -15,9 +15,18 @@ TOLERANCE = 1e-10  # of each pair's residual, as a share of the largest eigenval
 
 def leading_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
     """The largest eigenvalues, descending, and their vectors as columns."""
-    is_few = len(matrix) > 5 * count + 20 * WIDTH and matrix.any()
+    is_few = _are_few(len(matrix), count) and matrix.any()
     values, vectors = (is_few and _block_lanczos(matrix, count)) or np.linalg.eigh(matrix)
     return values[::-1][:count], vectors[:, ::-1][:, :count]
+
+
+def bytes_to_decompose(size: int, count: int) -> int:
+    """With the matrix itself. LAPACK takes a copy, the vectors, and as much again to work in."""
+    return (12 if _are_few(size, count) else 40) * size**2
+
+
+def _are_few(size: int, count: int) -> bool:
+    return size > 5 * count + 20 * WIDTH
 
 
 def _block_lanczos(matrix: Floats, count: int) -> tuple[Floats, Floats] | None:

@@ -33,7 +33,7 @@ from facebench.results.staging import staged
 from facebench.runner.executors import Executor, Threads, default_jobs
 from facebench.runner.leaks import sides_of
 from facebench.runner.loop import run_plan
-from facebench.runner.memory import threads_that_fit
+from facebench.runner.memory import jobs_that_fit
 from facebench.runner.plan import make_plan
 from facebench.runner.scheduling import Scheduler
 from facebench.types import Progress, quiet
@@ -181,7 +181,7 @@ def evaluate(
 
             executor = Cluster(session.scheduler, experiment.models, session.tell)
         else:
-            executor = Threads(session.jobs, session.cache, threads_that_fit(plan, session.jobs))
+            executor = Threads(session.jobs, session.cache, jobs_that_fit(plan, session.jobs))
         with closing(executor):
             scheduler = Scheduler(plan, executor, session.cache, session.progress)
             run = run_plan(plan, scheduler)

@@ -20,7 +20,7 @@ from facebench.objectives import DEFAULT_TASK
 from facebench.pipeline import Session, load_faces
 from facebench.report.render.table import Table
 from facebench.runner.allowance import memory_limit
-from facebench.runner.memory import bytes_needed, threads_that_fit
+from facebench.runner.memory import bytes_needed, jobs_that_fit
 from facebench.runner.notes import duplicate_groups, notes_on
 from facebench.runner.plan import Plan, make_plan
 
@@ -57,10 +57,10 @@ def examine(experiment: Experiment, session: Session) -> Audit:
         audit.plan = plan = make_plan(experiment, faces)
         audit.tables.append(split_table(plan))
         audit.warnings += [*notes_on(plan), *_shared_people(plan)]
-        threads = threads_that_fit(plan, session.jobs)
+        jobs = jobs_that_fit(plan, session.jobs)
         audit.facts.append(
-            f"Memory: about {bytes_needed(plan, threads) / 2**20:,.0f} MiB for the data with "
-            f"--jobs {threads}, of {memory_limit() / 2**20:,.0f} MiB."
+            f"Memory: about {bytes_needed(plan, jobs) / 2**20:,.0f} MiB with "
+            f"--jobs {jobs}, of {memory_limit() / 2**20:,.0f} MiB."
         )
     except InputError as error:
         audit.refusal = str(error)

@@ -11,6 +11,7 @@ from facebench.classifiers.prefixes import CosinePrefixSearch, PrefixSearch
 from facebench.classifiers.search import Search
 from facebench.errors import InputError
 from facebench.estimators.base import Estimator
+from facebench.estimators.footprint import Footprint, Problem
 from facebench.rows import Rows
 from facebench.traits import Traits
 from facebench.types import Array, Count, Floats, Ints
@@ -101,6 +102,12 @@ class Nearest(Estimator):
             found.append((rows[None], distances[None]))
         rows, distances = (np.concatenate(parts)[places] for parts in zip(*found, strict=True))
         return self._codes[rows], distances
+
+    def footprint(self, problem: Problem) -> Footprint:
+        whitening = 16 * problem.values + 32 * problem.side**2
+        return Footprint(
+            2**25 + 2560 * problem.samples + whitening * (self.distance == "mahalanobis")
+        )
 
     def _search_within(self, count: int) -> Search:
         gallery = Rows(self._gallery.data[:, :count], self._gallery.index)

@@ -7,6 +7,7 @@ import numpy as np
 
 from facebench.classifiers.nearest import Distance, Nearest
 from facebench.estimators.base import Estimator
+from facebench.estimators.footprint import Footprint, Problem
 from facebench.rows import Rows
 from facebench.traits import Traits
 from facebench.types import Array, Count, Floats
@@ -27,6 +28,9 @@ class NearestRegressor(Estimator):
 
     def check(self, n_images: int) -> None:
         Nearest.plain(self.k).check(n_images)
+
+    def footprint(self, problem: Problem) -> Footprint:
+        return Nearest.plain(self.k, self.distance).footprint(problem)
 
     def fit(self, X: Array | Rows, y: Array) -> Self:
         X, y = self._fit_input(X, y, kept=True)

@@ -21,7 +21,7 @@ from facebench.preprocess import PREPROCESS
 from facebench.results.model import Run
 from facebench.rows import Rows
 from facebench.runner.executors import Threads
-from facebench.runner.memory import threads_that_fit
+from facebench.runner.memory import jobs_that_fit
 from facebench.runner.plan import make_plan
 from facebench.runner.scheduling import Fit, Scheduler
 from facebench.series import settings_text
@@ -54,7 +54,7 @@ def refit(run: Run, name: str | None, count: int | None, session: pipeline.Sessi
         ) from None
     plan = make_plan(experiment, faces)
     _check_unchanged(run, plan.table)
-    threads_that_fit(plan, 1)
+    jobs_that_fit(plan, 1)
     models = {_name(model): model for model in plan.experiment.models}
     titled = {series.title: series.method for series in run.series}
     name = titled.get(name, name) if name else next(iter(models))

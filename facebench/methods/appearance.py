@@ -1,5 +1,6 @@
 """Shape, texture and both, as in the appearance models of Cootes, Edwards and Taylor."""
 
+from dataclasses import replace
 from math import prod
 from typing import Annotated, Any, Literal, Self
 
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from facebench.errors import InputError
 from facebench.estimators.base import Estimator
+from facebench.estimators.footprint import Footprint, Problem
 from facebench.methods.pca import PCA
 from facebench.methods.procrustes import POSE_DIMENSIONS, mean_shape, superimpose
 from facebench.methods.warping import Warp, warp
@@ -81,6 +83,12 @@ class LandmarkModel(Estimator):
         """Rows like those of X, for the faces that have these scores (n, k or fewer)."""
         scores = self._inverse_input(scores)
         return self._rows(self.pca_.inverse_transform(scores))
+
+    def footprint(self, problem: Problem) -> Footprint:
+        # About 0.6 of an image lies within the landmarks' outline.
+        measured = replace(problem, features=problem.features * 3 // 5)
+        pca = PCA.plain(self.components, self.variance).footprint(measured)
+        return Footprint(8 * measured.values + pca.bytes, pca.features)
 
     def _fit(self, X: Any, y: Any) -> Floats:
         X, y = self._fit_input(X, None if y is None else np.asarray(y))

@@ -23,12 +23,14 @@ from facebench.datasets.network_spec import (
 )
 from facebench.errors import InputError, listing
 from facebench.estimators.base import Estimator
+from facebench.estimators.footprint import Footprint, Problem
 from facebench.methods.feature_file import FeatureFile
 from facebench.methods.stack import as_stack
 from facebench.networks.opening import check_settings, network_key, open_network, stamp
 from facebench.traits import Traits
 from facebench.types import Array, Floats, ImageShape
 
+USUAL_NETWORK_FEATURES = 512
 _LOADING = Lock()
 
 
@@ -141,6 +143,9 @@ class Embedding(Estimator):
         self, X: Array, y: Array | None = None, paths: Sequence[str] | None = None
     ) -> Floats:
         return self.fit(X, y).transform(X, paths)
+
+    def footprint(self, problem: Problem) -> Footprint:
+        return Footprint(0, USUAL_NETWORK_FEATURES if self.file is None else self._n_features_out)
 
     @property
     def _n_features_out(self) -> int:

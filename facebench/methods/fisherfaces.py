@@ -8,6 +8,7 @@ from facebench.classifiers.covariance import Scatter
 from facebench.eigen import leading_eigenpairs
 from facebench.errors import InputError
 from facebench.estimators.base import Estimator
+from facebench.estimators.footprint import Footprint, Problem
 from facebench.methods.pca import PCA, padded_scores
 from facebench.rows import Rows
 from facebench.traits import Traits
@@ -109,6 +110,13 @@ class Fisherfaces(Estimator):
         scores = padded_scores(self._inverse_input(X), len(self._products))
         weights = np.linalg.lstsq(self.components_ @ self._products.T, scores.T)[0].T
         return np.asarray(self.mean_ + weights @ self._products)
+
+    def footprint(self, problem: Problem) -> Footprint:
+        kept, side = self.discriminants or min(problem.classes - 1, problem.side), problem.side
+        matrices = (32 if problem.samples > problem.features else 56) * side**2
+        return Footprint(
+            matrices + 32 * problem.classes * problem.features + 16 * kept * problem.samples, kept
+        )
 
     def _covariance(self, scatter: Scatter, shrinkage: float | None) -> Floats:
         if shrinkage is None:

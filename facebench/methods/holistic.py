@@ -1,6 +1,7 @@
 """The whole face at once: principal components joined to the lowest DCT terms."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from facebench.cores import in_parallel, slices
 from facebench.errors import InputError
 from facebench.estimators.base import Estimator
+from facebench.estimators.footprint import Footprint, Problem
 from facebench.methods.features import Feature, check_features, whole_image
 from facebench.methods.pca import PCA
 from facebench.methods.stack import as_stack
@@ -87,6 +89,15 @@ class Holistic(Estimator):
         if name == "grey" and describe(slice(1)).shape[1] == rows.shape[1]:
             return rows
         return np.vstack(in_parallel(describe, slices(len(rows), BATCH_PIXELS // rows.shape[1])))
+
+    def footprint(self, problem: Problem) -> Footprint:
+        blank, peak, held, kept = np.zeros((1, *problem.shape[:2]), np.float32), 0, 0, 0
+        for name in set(self.features) - {"dct"}:
+            own = replace(problem, features=whole_image(blank, name).shape[1])
+            pca = PCA.plain(variance=self.variance).footprint(own)
+            held += 8 * own.values * (name != "grey" or own.features != problem.features)
+            peak, kept = max(peak, pca.bytes), kept + pca.features
+        return Footprint(held + peak, kept + 10)
 
     @property
     def inverse_transform(self) -> Callable[[Array], Floats]:

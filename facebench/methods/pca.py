@@ -5,9 +5,10 @@ from typing import Self
 import numpy as np
 
 from facebench.cores import slices
-from facebench.eigen import leading_eigenpairs
+from facebench.eigen import bytes_to_decompose, leading_eigenpairs
 from facebench.errors import InputError
 from facebench.estimators.base import Estimator
+from facebench.estimators.footprint import Footprint, Problem
 from facebench.rows import Rows
 from facebench.traits import Traits
 from facebench.types import Array, Count, Floats, Ints, Share
@@ -118,6 +119,12 @@ class PCA(Estimator):
         if self._train is None:
             return mixtures @ self._axes[0]
         return self._from_images(mixtures @ self._coefficients.T)
+
+    def footprint(self, problem: Problem) -> Footprint:
+        wanted = min(self.components or problem.side, problem.side)
+        kept = wanted // 3 + 1 if self.variance else wanted  # faces' 99% takes about that many
+        decomposing = bytes_to_decompose(problem.side, wanted)
+        return Footprint(max(decomposing, 16 * kept * (problem.samples + problem.features)), kept)
 
     @staticmethod
     def rank(n_images: int, n_features: int) -> int:

@@ -8,6 +8,7 @@ from annotated_types import Ge, Le
 from facebench.colour import in_grey
 from facebench.cores import in_parallel, slices
 from facebench.estimators.base import Estimator
+from facebench.estimators.footprint import Footprint, Problem
 from facebench.methods.stack import as_stack
 from facebench.traits import Traits
 from facebench.types import Array, Floats, ImageShape, Shape
@@ -52,6 +53,9 @@ class PerImage(Estimator):
     def n_features(self, shape: ImageShape) -> int:
         """How many it gives for an image of this shape. It need not have been fitted."""
         return len(self._features(np.zeros((1, *shape), np.float32))[0])
+
+    def footprint(self, problem: Problem) -> Footprint:
+        return Footprint(0, self.n_features(problem.shape))
 
     def _features(self, images: Floats) -> Floats:
         images = images if self.sees_colour else in_grey(images)

@@ -59,6 +59,8 @@ class Objective(ABC):
     summary: ClassVar[str] = ""  # and of one that makes the main table of a design's results
     pictures_bases: ClassVar[bool] = True  # whether a PCA may be fitted to all images, for figures
 
+    scores_a_trial = 1  # about so many are kept, for planning memory
+
     # The config's top-level keys that only this task takes, each with its type.
     option_types: ClassVar[Mapping[str, Any]] = {}
     defaults: ClassVar[Mapping[str, Any]] = {}  # of other keys, where they are not the usual

@@ -40,6 +40,7 @@ class Classification(Objective):
     ) -> None:
         classes = classes or sorted(table[label].unique(), key=natural_key)
         super().__init__(table, label, classes, options)
+        self.scores_a_trial = len(self.classes)
         if len(self.classes) < 2:
             raise InputError(
                 f"every image is '{self.classes[0]}', and there must be two classes or more. "

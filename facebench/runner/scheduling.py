@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facebench.cache import Cache, Entry
+from facebench.datasets.faces import Faces
 from facebench.folds import Splits
 from facebench.models.component import Chain
 from facebench.models.features import Training
@@ -31,6 +32,16 @@ class Fit(NamedTuple):
     splits: Splits
     split: int | None
     is_inner: bool = False  # part of `select`, which meets no conditions
+
+
+def shares_gram(model: Model, faces: Faces, splits: Splits) -> bool:
+    """Whether the images' inner products are worth computing once, for all folds."""
+    return (
+        model.method.traits.uses_gram
+        and faces.background is None
+        and len(splits.test) > 2
+        and len(faces.images) <= min(faces.images[0].size, MOST_IMAGES_IN_A_GRAM)
+    )
 
 
 class Scheduler:
@@ -86,13 +97,13 @@ class Scheduler:
     def job(self, fit: Fit) -> Job | BasisJob:
         plan, model, faces = self.plan, fit.model, self.plan.faces[fit.model.size]
         train, training, test = self._sides_of(fit)
-        shares_gram = (
-            model.method.traits.uses_gram
-            and faces.background is None
-            and len(fit.splits.test) > 2
-            and len(faces.images) <= min(faces.images[0].size, MOST_IMAGES_IN_A_GRAM)
+        common = (
+            (model,),
+            self._representation(fit, ()),
+            train,
+            training,
+            shares_gram(model, faces, fit.splits),
         )
-        common = (model,), self._representation(fit, ()), train, training, shares_gram
         if fit.split is None:
             return BasisJob(*common)
         chains = [()] if fit.is_inner else plan.experiment.conditions.values()
