@@ -1,8 +1,9 @@
 """Linear machines with a rounded hinge loss, solved together by L-BFGS.
 
 Each sample's output w.x + b should lie in an interval: past the margin, or near a label. A machine
-minimises |w|^2 / 2 + C sum(loss), where an output that misses by m has Huber's loss: m - h / 2, or
-m^2 / (2 h) below h = ROUNDING. A step reads the samples once or twice, for all machines.
+minimises |w|^2 / 2 + C sum(loss). An output that misses by m has Huber's loss: m^2 / (2 ROUNDING)
+up to a `reach`, and a straight line from there, which bounds the pull of a wrong label. A step
+reads the samples once or twice, for all machines.
 """
 
 from typing import NamedTuple
@@ -13,8 +14,7 @@ from facebench.classifiers.line_search import step_length
 from facebench.classifiers.spaces import Space
 from facebench.types import Floats
 
-# Less is nearer the plain hinge, and takes more steps. More lets wrong labels pull harder.
-ROUNDING = 0.25
+ROUNDING = 0.25  # the miss at which the loss is as steep as the plain hinge
 TOLERANCE, MAX_STEPS = 1e-5, 2000
 REMEMBERED_STEPS = 8
 FLAT, LINE_TRIES = 0.3, 30  # a line search ends at this share of its first slope
@@ -39,6 +39,7 @@ def fit_machines(
     low: Floats,
     high: Floats,
     C: float,
+    reach: float,
     tolerance: float = TOLERANCE,
     start: Machines | None = None,
 ) -> Machines:
@@ -52,7 +53,7 @@ def fit_machines(
     history: list[_Memory] = []
     step = gradient = planes
     for count in range(1, MAX_STEPS + 1):
-        misses, pulls = _misses(outputs, low, high)
+        misses, pulls = _misses(outputs, low, high, reach)
         weights, before, gradient = planes[..., :-1], gradient, np.empty_like(planes)
         gradient[..., :-1] = space.mix(pulls, ridge * weights)
         gradient[..., -1] = pulls.sum(axis=1, keepdims=True)
@@ -67,7 +68,7 @@ def fit_machines(
         gain = -_dot(gradient, step)
         turn, loss = step[..., :-1], _loss(misses, pulls)
         slope, curve = ridge * _dot(turn, weights), ridge * _dot(turn, turn)
-        line = _Line(outputs, shift, low, high, loss, slope, curve)
+        line = _Line(outputs, shift, low, high, reach, loss, slope, curve)
         objective = ridge * _dot(weights, weights) / 2 + loss
         flat = np.where(gain > 0, FLAT * gain, np.inf)
         length = step_length(line.derivatives, flat, LINE_TRIES) * (gain > 0)
@@ -93,12 +94,14 @@ class _Line(NamedTuple):
     shift: Floats
     low: Floats
     high: Floats
+    reach: float
     loss: Floats  # before the step
     slope: Floats  # of the penalty
     curve: Floats
 
     def derivatives(self, length: Floats) -> tuple[Floats, Floats]:
-        misses, pulls = _misses(self.outputs + length[:, None] * self.shift, self.low, self.high)
+        outputs = self.outputs + length[:, None] * self.shift
+        misses, pulls = _misses(outputs, self.low, self.high, self.reach)
         bends = self.shift * ((misses == pulls) & (pulls != 0))
         slope = self.slope + length * self.curve + np.vecdot(pulls, self.shift)
         rise = length * (self.slope + length * self.curve / 2) + _loss(misses, pulls) - self.loss
@@ -143,11 +146,11 @@ def _direction(gradient: Floats, history: list[_Memory], curvature: _Curvature) 
     return direction
 
 
-def _misses(outputs: Floats, low: Floats, high: Floats) -> tuple[Floats, Floats]:
-    """By how much each output lies above its interval, and h times the slope of its loss."""
+def _misses(outputs: Floats, low: Floats, high: Floats, reach: float) -> tuple[Floats, Floats]:
+    """By how much each output lies above its interval, and ROUNDING times its loss's slope."""
     misses = np.maximum(outputs, low)
     np.subtract(outputs, np.minimum(misses, high, out=misses), out=misses)
-    return misses, misses.clip(-ROUNDING, ROUNDING)
+    return misses, misses.clip(-reach, reach)
 
 
 def _loss(misses: Floats, pulls: Floats) -> Floats:

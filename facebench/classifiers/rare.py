@@ -12,7 +12,7 @@ SLACK = 0.01  # by which a sample outside it may miss the margin
 ROUNDS, FIRST_TOLERANCE = 12, 1e-2
 
 
-def fit_against_rest(space: Samples, low: Floats, high: Floats, C: float) -> Floats:
+def fit_against_rest(space: Samples, low: Floats, high: Floats, C: float, reach: float) -> Floats:
     """The planes of `fit_machines`, where each machine parts its own samples from the rest.
 
     While those are few, each round solves among the last one's support vectors and the samples
@@ -31,7 +31,7 @@ def fit_against_rest(space: Samples, low: Floats, high: Floats, C: float) -> Flo
         inside = np.arange(len(rows))[:, None], rows
         near = Neighbourhoods([space.gram(each) for each in rows])
         start = _resumed(near, shares[inside], outputs[inside])
-        found = fit_machines(near, low[inside], high[inside], C, tolerance, start)
+        found = fit_machines(near, low[inside], high[inside], C, reach, tolerance, start)
 
         planes[live, :, :-1] = weights = space.mix_few(rows, found.planes[:, 0, :-1])
         outputs = space.outputs(weights)
@@ -45,7 +45,7 @@ def fit_against_rest(space: Samples, low: Floats, high: Floats, C: float) -> Flo
             return planes
         state = live, low, high, own, kept, shares, outputs
         live, low, high, own, kept, shares, outputs = (each[going] for each in state)
-    planes[live] = fit_machines(space, low, high, C).planes
+    planes[live] = fit_machines(space, low, high, C, reach).planes
     return planes
 
 

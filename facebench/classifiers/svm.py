@@ -14,6 +14,9 @@ from facebench.classifiers.tuning import SMALLEST_SHARE, validation_folds
 from facebench.cores import in_parallel, slices
 from facebench.types import Array, Floats, Ints, Positive
 
+# The loss is a square as far as the dividing plane. Under a plain hinge, a class that is nowhere
+# the majority gets a nearly flat machine; under a square throughout, wrong labels pull too hard.
+REACH = 1.0
 MACHINES_AT_ONCE = 64  # bounds memory, however many the classes
 
 # On samples of length 1, these run from comparing the classes' means to a hard margin.
@@ -29,7 +32,7 @@ class SVM(KernelMachine, Classifier):
 
     Features are centred and divided by one number, so that the training samples have a mean
     squared length of 1. `C` and `gamma` thus mean the same for any features in any unit.
-    The loss is the hinge with its corner rounded (see `hinge`).
+    A sample that falls short of the margin by m costs 2 C m^2, or C (4 m - 2) past m = 1.
 
     Parameters
     ----------
@@ -63,7 +66,7 @@ class SVM(KernelMachine, Classifier):
 
         def solve(some: Ints) -> None:
             low, high = _margins(y, positives[some])
-            planes = fit_against_rest(space, low, high, self._solver_cost(self.C_))
+            planes = fit_against_rest(space, low, high, self._solver_cost(self.C_), REACH)
             self.weights_[:, some] = space.by_feature(planes[..., :-1]).T / self.scale_
             self.intercept_[some] = planes[:, 0, -1]
 
@@ -92,7 +95,7 @@ class SVM(KernelMachine, Classifier):
         machines, losses, best = None, {}, USUAL_C
         for C in sorted((*SOFTER, USUAL_C, *HARDER)):  # each solution starts from the last
             cost = self._solver_cost(C)
-            machines = fit_machines(space, low, high, cost, TRIAL_TOLERANCE, machines)
+            machines = fit_machines(space, low, high, cost, REACH, TRIAL_TOLERANCE, machines)
             briers = map(_Trial.brier, trials, np.split(machines.outputs, ends))
             losses[C] = np.sum(list(briers), axis=0).min() / validated
             if C >= USUAL_C:

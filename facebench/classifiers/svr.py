@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from facebench.classifiers.hinge import fit_machines
+from facebench.classifiers import hinge
 from facebench.classifiers.kernel import Kernel, KernelMachine
 from facebench.classifiers.spaces import space_of
 from facebench.estimators.base import PRECISIONS
@@ -17,7 +17,7 @@ class SVMRegressor(KernelMachine):
     Parameters
     ----------
     kernel, gamma : as for `SVM`.
-    C : the cost of an error.
+    C : the cost of an error, which past a rounded corner grows in proportion to it.
     epsilon : errors below this many standard deviations of the label are free.
     """
 
@@ -42,7 +42,9 @@ class SVMRegressor(KernelMachine):
         targets = ((y - level) / spread).astype(np.float32)[None]
         space = space_of(self._fit_features(X), self.mean_, self.scale_, machines=1)
         low, high = targets - float(self.epsilon), targets + float(self.epsilon)
-        planes = fit_machines(space, low, high, self._solver_cost(self.C)).planes
+        planes = hinge.fit_machines(
+            space, low, high, self._solver_cost(self.C), hinge.ROUNDING
+        ).planes
         self.weights_ = space.by_feature(planes[..., :-1]).T * float(spread / self.scale_)
         self.intercept_, self.level_ = planes[:, 0, -1] * spread, float(level)
         return self

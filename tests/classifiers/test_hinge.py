@@ -6,13 +6,13 @@ from scipy.optimize import minimize
 
 from facebench.classifiers import products, rare, spaces
 from facebench.classifiers.hinge import ROUNDING, fit_machines
-from facebench.classifiers.svm import _margins
+from facebench.classifiers.svm import REACH, _margins
 
 
 def objective(plane, samples, low, high, C):
     outputs = samples @ plane[:-1] + plane[-1]
     misses = outputs - outputs.clip(low, high)
-    pulls = misses.clip(-ROUNDING, ROUNDING)
+    pulls = misses.clip(-REACH, REACH)
     value = plane[:-1] @ plane[:-1] / 2 + C / ROUNDING * pulls @ (misses - pulls / 2)
     return value, np.append(plane[:-1], 0) + C / ROUNDING * np.append(pulls @ samples, pulls.sum())
 
@@ -40,7 +40,7 @@ def test_margins_and_intervals(kind, rank, C):
     low[1], high[1] = y - 0.1, y + 0.1  # a regression
     low[2, ::4], high[2, ::4] = -np.inf, np.inf  # a held-out fold
     space = kind(X, *spaces.mean_and_scale(X))
-    assert_optimal(X, space, fit_machines(space, low, high, C).planes, low, high, C)
+    assert_optimal(X, space, fit_machines(space, low, high, C, REACH).planes, low, high, C)
 
 
 @pytest.mark.parametrize("kind", [spaces.Features, spaces.Mixtures])
@@ -54,7 +54,7 @@ def test_rare_classes_are_solved_among_their_neighbours(kind, C, monkeypatch):
     )
     X, y = faces(600, 200, 20, 20)
     space, margins = kind(X, *spaces.mean_and_scale(X)), _margins(y, np.arange(6))
-    assert_optimal(X, space, rare.fit_against_rest(space, *margins, C), *margins, C)
+    assert_optimal(X, space, rare.fit_against_rest(space, *margins, C, REACH), *margins, C)
     assert len(sizes) > 2
     assert max(sizes) < len(X)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_blobs
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 from synthetic import make_faces
 
 import facebench
@@ -24,6 +24,7 @@ def blobs(classes):
 @pytest.mark.parametrize("classes", [2, 4])
 def test_without_the_rounding_margins_are_libsvms(name, classes, monkeypatch):
     monkeypatch.setattr(hinge, "ROUNDING", 0.01)
+    monkeypatch.setattr(svm, "REACH", 0.01)
     monkeypatch.setattr(svm, "MACHINES_AT_ONCE", 3)
     monkeypatch.setattr(kernel, "BLOCK_ROWS", 16)
     X, y, probes = blobs(classes)
@@ -33,6 +34,21 @@ def test_without_the_rounding_margins_are_libsvms(name, classes, monkeypatch):
     expected = reference.decision_function(probes / scale)
     assert np.allclose(model.decision_function(probes), expected, atol=0.1)
     assert np.mean(model.predict(probes) == reference.predict(probes / scale)) >= 0.95
+
+
+def test_until_a_sample_is_on_the_wrong_side_the_loss_is_linear_svcs():
+    X, y = noisy(90, classes=3)
+    scaled = (X - X.mean(axis=0)) / np.sqrt(X.var(axis=0).sum())
+    # A large intercept_scaling all but lifts LIBLINEAR's penalty on the intercept.
+    reference = LinearSVC(C=6, dual=False, tol=1e-9, intercept_scaling=30).fit(scaled, y)
+    margins = SVM(C=3).fit(X, y).decision_function(X)
+    assert np.allclose(margins, reference.decision_function(scaled), atol=0.01)
+
+
+def test_one_far_out_wrong_label_does_not_turn_the_plane():
+    side = np.arange(200) % 2
+    X, y = np.append(2.0 * side, 30)[:, None], np.append(side, 0)
+    assert np.array_equal(SVM(C=1000).fit(X, y).predict(X[:-1]), side)
 
 
 @pytest.mark.parametrize(("landmarks", "error"), [(300, 1e-5), (150, 0.05)])
@@ -75,7 +91,7 @@ def noisy(n=300, classes=2):
 def faint(n=300):
     """Classes that are clearly apart, along a direction with little of the variance."""
     rng, y = np.random.default_rng(0), np.arange(n) % 2
-    return np.column_stack([rng.normal(size=(n, 5)), 0.05 * y]), y
+    return np.column_stack([rng.normal(size=(n, 5)), 0.012 * y]), y
 
 
 @pytest.mark.parametrize("rows", [250, 1000])
