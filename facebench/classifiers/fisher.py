@@ -7,6 +7,7 @@ import numpy as np
 from facebench.classifiers.axes import pseudo_solve, rounding, typical
 from facebench.classifiers.base import sides_of, with_outputs
 from facebench.classifiers.scale import ScaledPlanes
+from facebench.estimators.footprint import Footprint, Problem
 from facebench.rows import Rows
 from facebench.types import Array, Floats, Ints
 
@@ -16,6 +17,9 @@ class FisherClassifier(ScaledPlanes):
 
     A score is the plane's output times the class's `scale_`, fitted by maximum likelihood.
     """
+
+    def footprint(self, problem: Problem) -> Footprint:
+        return Footprint(problem.bytes_of(matrices=3, planes=3))
 
     def fit(self, X: Array, y: Array) -> Self:
         """Learn from samples (n, d) and labels (n,)."""

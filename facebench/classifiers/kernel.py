@@ -8,6 +8,7 @@ from facebench.classifiers.products import linear_outputs
 from facebench.classifiers.spaces import mean_and_scale, scaled
 from facebench.cores import in_parallel, slices
 from facebench.estimators.base import Estimator
+from facebench.estimators.footprint import Footprint, Problem
 from facebench.types import Floats
 
 Kernel = Literal["linear", "rbf"]
@@ -23,6 +24,14 @@ class KernelMachine(Estimator):
     gamma: float
     weights_: Floats
     intercept_: Floats
+
+    def footprint(self, problem: Problem) -> Footprint:
+        n, d, machines = problem.samples, problem.features, problem.classes
+        landmarks = min(n, MOST_LANDMARKS) * (self.kernel == "rbf")
+        radial = landmarks * (24 * landmarks + 12 * d + 4 * n)
+        width = landmarks or d
+        solving = min(machines, 64) * (40 * n + 110 * width) + 4 * width * (machines + min(n, 6144))
+        return Footprint(radial + solving)
 
     def _fit_features(self, X: Floats) -> Floats:
         """The features of the training samples. The solver sees (features - mean_) / scale_."""

@@ -7,6 +7,7 @@ import numpy as np
 from facebench.classifiers.axes import is_regular, pseudo_solve, rounding, typical, whiten
 from facebench.classifiers.base import LinearClassifier
 from facebench.classifiers.covariance import Scatter
+from facebench.estimators.footprint import Footprint, Problem
 from facebench.types import Array, Floats
 
 
@@ -27,6 +28,9 @@ class LinearBayesClassifier(LinearClassifier):
 
     def __init__(self, shrink: bool = True) -> None:
         self.shrink = shrink
+
+    def footprint(self, problem: Problem) -> Footprint:
+        return Footprint(problem.bytes_of(matrices=6, planes=3))
 
     def fit(self, X: Array, y: Array) -> Self:
         """Learn from samples (n, d) and labels (n,)."""

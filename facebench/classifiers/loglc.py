@@ -7,6 +7,7 @@ import numpy as np
 from facebench.classifiers.axes import mean_and_gain, whiten
 from facebench.classifiers.base import OneAgainstRest, sides_of
 from facebench.classifiers.newton import fit_logistic
+from facebench.estimators.footprint import Footprint, Problem
 from facebench.types import Array, Floats, Ints, Positive
 
 CLASSES_AT_ONCE = 64
@@ -23,6 +24,12 @@ class LogisticClassifier(OneAgainstRest):
     def __init__(self, ridge: Positive = 1e-4, tolerance: Positive = 1e-4) -> None:
         self.ridge = ridge
         self.tolerance = tolerance
+
+    def footprint(self, problem: Problem) -> Footprint:
+        solving = 40 * problem.samples * min(problem.classes, 64)
+        return Footprint(
+            problem.bytes_of(matrices=4, planes=2) + 8 * problem.samples * problem.side + solving
+        )
 
     def fit(self, X: Array, y: Array) -> Self:
         """Learn from samples (n, d) and labels (n,)."""

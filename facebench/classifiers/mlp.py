@@ -12,6 +12,7 @@ from facebench.classifiers.products import linear_outputs
 from facebench.classifiers.scores import log_softmax
 from facebench.classifiers.tuning import Candidates, validation_third
 from facebench.cores import in_parallel, slices
+from facebench.estimators.footprint import Footprint, Problem
 from facebench.types import Array, Count, Floats, Ints, Mask, Positive
 
 FIRST_ROUND = 8  # epochs
@@ -41,6 +42,9 @@ class NetworkClassifier(PosteriorClassifier):
         self.learning_rates = learning_rates
         self.max_epochs = max_epochs
         self.random_state = random_state
+
+    def footprint(self, problem: Problem) -> Footprint:
+        return Footprint(4 * problem.values + 4000 * (problem.features + 2 * problem.classes))
 
     def fit(self, X: Array, y: Array, groups: Array | None = None) -> Self:
         """Learn from samples (n, d) and labels (n,); tuning keeps each of `groups` (n,) whole."""

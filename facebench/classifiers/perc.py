@@ -14,6 +14,7 @@ from facebench.classifiers.scale import ScaledPlanes
 from facebench.classifiers.tuning import Candidates, validation_third
 from facebench.cores import slices
 from facebench.errors import InputError
+from facebench.estimators.footprint import Footprint, Problem
 from facebench.rows import Rows
 from facebench.types import Array, Count, Floats, Ints, Mask, Positive
 
@@ -69,6 +70,9 @@ class PerceptronClassifier(ScaledPlanes):
         given = [key for key, value in plain.items() if getattr(self, key) != value]
         if self.recipe == "prtools" and given:
             raise InputError(f"recipe: prtools fixes its own {given[0]}. Remove one of the two.")
+
+    def footprint(self, problem: Problem) -> Footprint:
+        return Footprint(6 * problem.values + 24 * problem.samples * min(problem.classes, 256))
 
     def fit(self, X: Array, y: Array, groups: Array | None = None) -> Self:
         """Learn from samples (n, d) and labels (n,); tuning keeps each of `groups` (n,) whole."""

@@ -15,6 +15,7 @@ from facebench.classifiers.left_out import (
 from facebench.classifiers.products import linear_outputs
 from facebench.cores import in_parallel
 from facebench.estimators.base import PRECISIONS, Estimator
+from facebench.estimators.footprint import Footprint, Problem
 from facebench.rows import Rows
 from facebench.traits import Traits
 from facebench.types import Array, Floats, Ints, Positive
@@ -43,6 +44,9 @@ class Ridge(Estimator):
 
     def __init__(self, alpha: Positive | None = None) -> None:
         self.alpha = alpha
+
+    def footprint(self, problem: Problem) -> Footprint:
+        return Footprint(problem.bytes_of(matrices=5))
 
     def fit(self, X: Array, y: Array, groups: Array | None = None) -> Self:
         X, y = self._fit_input(X, y, PRECISIONS)

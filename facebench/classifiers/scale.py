@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from facebench.classifiers.base import OneAgainstRest, sides_of
+from facebench.classifiers.base import OneAgainstRest, sides_of, with_outputs
 from facebench.classifiers.products import CACHED_VALUES, linear_outputs
 from facebench.cores import in_parallel, slices
 from facebench.types import Floats, Ints
@@ -14,10 +14,15 @@ from facebench.types import Floats, Ints
 BOUNDS = (0.1, 30.0)
 STEPS = 14
 OUTPUTS_AT_ONCE, FEWEST_CLASSES = 2**22, 64
+TRIED_CLASSES, TRIED_SAMPLES, LEAST_GAIN = 512, 512, 0.02
 
 
 class ScaledPlanes(OneAgainstRest):
-    """A score is a plane's output times its class's `scale_`."""
+    """A score is a plane's output times its class's `scale_`.
+
+    Where classes far outnumber features, every output is near -1, and the class with the least
+    scale would always win. Then they all share one.
+    """
 
     def _keep_scaled(
         self, X: Floats, y: Ints, mean: Floats, weights: Floats, offsets: Floats
@@ -29,9 +34,29 @@ class ScaledPlanes(OneAgainstRest):
             outputs = linear_outputs(X, self.mean_, self.weights_[:, own], self.offsets_[own])
             return fit_scale(outputs, y, classes)
 
-        at_once = max(OUTPUTS_AT_ONCE // len(X), FEWEST_CLASSES)
-        self.scale_ = np.concatenate(self._for_classes(scale, at_once))
+        def scales(classes: Ints) -> list[Floats]:
+            at_once = max(OUTPUTS_AT_ONCE // len(X), FEWEST_CLASSES)
+            return in_parallel(scale, [classes[some] for some in slices(len(classes), at_once)])
+
+        first, rest = np.split(with_outputs(np.arange(len(self.classes_))), [TRIED_CLASSES])
+        self.scale_: Floats = np.concatenate(scales(first))
+        if len(first) > 1 and self._one_scale_does_better(X, y):
+            self.scale_ = np.full(len(self.classes_), np.median(self.scale_))
+        else:
+            self.scale_ = np.concatenate([self.scale_, *scales(rest)])
         return self._keep(X, mean, weights * self.scale_, offsets * self.scale_)
+
+    def _one_scale_does_better(self, X: Floats, y: Ints) -> bool:
+        """Clearly, on the training samples of the classes that have a scale so far."""
+        own = slice(len(self.scale_))
+        rows = np.flatnonzero(y < own.stop)
+        rows = rows[:: -(-len(rows) // TRIED_SAMPLES)]
+        outputs = linear_outputs(X[rows], self.mean_, self.weights_[:, own], self.offsets_[own])
+        plain, scaled = (
+            each.argmax(axis=1) == y[rows] for each in (outputs, outputs * self.scale_)
+        )
+        gain, changed = plain.sum() - scaled.sum(), np.sum(plain != scaled)
+        return bool(gain > max(3 * np.sqrt(changed), LEAST_GAIN * len(rows)))
 
 
 def fit_scale(outputs: Floats, y: Ints, classes: Ints) -> Floats:

@@ -24,6 +24,10 @@ class Problem:
         """Of the smaller of its Gram and scatter matrices."""
         return min(self.samples, self.features)
 
+    def bytes_of(self, matrices: int, planes: int = 0) -> int:
+        """So many of those matrices, and sets of weights for every class, in double precision."""
+        return 8 * (matrices * self.side**2 + planes * self.features * self.classes)
+
 
 class Footprint(NamedTuple):
     bytes: int  # the most that it holds at once, beside its input

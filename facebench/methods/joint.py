@@ -1,11 +1,13 @@
 """The holistic and the local decision, fused."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from annotated_types import Gt, Lt
 
 from facebench.classifiers.tuning import fit_with_groups, validation_third
+from facebench.estimators.footprint import Footprint, Problem, footprint_of
 from facebench.fusion import Ballots
 from facebench.methods.features import Feature
 from facebench.methods.fusing import Fusing, opinions
@@ -59,6 +61,11 @@ class Joint(Fusing):
         """Refuse settings that cannot work on `image_shape`, before any fitting."""
         for part in (LocalExperts, Holistic):
             self._make(part).check(n_images)
+
+    def footprint(self, problem: Problem) -> Footprint:
+        local, whole = (self._make(part).footprint(problem) for part in (LocalExperts, Holistic))
+        voter = footprint_of(copy_of(self.classifier), replace(problem, features=whole.features))
+        return Footprint(max(local.bytes, whole.bytes, voter.bytes))
 
     def fit(
         self, X: Array, y: Array, groups: Array | None = None, background: Array | None = None

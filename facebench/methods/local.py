@@ -1,6 +1,7 @@
 """Local experts: a classifier for each zone of the face, and a vote for each patch."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from facebench.classifiers.tuning import fit_with_groups, validation_third, whol
 from facebench.cores import in_parallel
 from facebench.decisions import Decision, Variant
 from facebench.estimators.base import Estimator
+from facebench.estimators.footprint import Footprint, Problem, footprint_of
 from facebench.fusion import ALL_RULES, BY_EXPERT, VALIDATION, Ballots, fuse
 from facebench.methods.features import Feature, Patches, check_features
 from facebench.methods.fusing import Fusing, opinions
@@ -83,6 +85,18 @@ class LocalExperts(Fusing):
         check_features(self.features)
         if self.image_shape is not None:
             Layout.of(self.image_shape[:2], self.patch, self.overlap, self.grid)
+
+    def footprint(self, problem: Problem) -> Footprint:
+        height, across = problem.shape[:2]
+        layout = Layout.of((height, across), self.patch, self.overlap, self.grid)
+        blank = Patches(np.zeros((1, height, across), np.float32), layout, self.features)
+        width, voters = blank.samples(layout.zones[0]).shape[1], sum(layout.counts)
+        zone = replace(problem, samples=problem.samples * max(layout.counts), features=width)
+        expert = 8 * zone.values + footprint_of(copy_of(self.classifier), zone).bytes
+        pooled = 200 * problem.samples * voters * len(set(self.features) - {"grey", "dct"})
+        return Footprint(
+            pooled + expert + 4 * problem.classes * (width * self.grid**2 + 15 * voters)
+        )
 
     def fit(self, X: Array, y: Array, groups: Array | None = None) -> Self:
         """Train on images (n, pixels) and labels (n,); validation keeps `groups` (n,) whole."""

@@ -201,3 +201,12 @@ def test_classes_in_runs_and_on_two_cores_give_the_same_scores(make, features, m
     monkeypatch.setattr(scale, "FEWEST_CLASSES", 2)
     with thread_pool(2):
         np.testing.assert_allclose(model.fit(X, y).decision_function(X), expected, atol=1e-3)
+
+
+def test_fisher_holds_up_among_far_more_classes_than_features():
+    rng = np.random.default_rng(0)
+    people, y = rng.normal(size=(700, 20)), np.arange(700).repeat(rng.integers(1, 4, 700))
+    X, probes = (people[who] + rng.normal(0, 0.3, (len(who), 20)) for who in (y, np.arange(700)))
+    unscaled = RidgeClassifier(alpha=1e-9).fit(X, y).predict(probes)
+    assert np.mean(unscaled == np.arange(700)) > 0.3
+    np.testing.assert_array_equal(FisherClassifier().fit(X, y).predict(probes), unscaled)
