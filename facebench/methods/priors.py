@@ -7,12 +7,16 @@ from facebench.errors import InputError
 from facebench.rows import Rows
 from facebench.types import Array, Floats
 
+MANY_CLASSES = 1000
+
 
 def between_class(X: Array | Rows, y: Array) -> Floats:
     """The paper's prior: the leading eigenvector of S_b = sum_i N_i (m_i - m)(m_i - m)'."""
-    means, counts = _class_means(Rows.of(X), y)
-    spread = np.sqrt(counts)[:, None] * (means - counts @ means / counts.sum())
-    if np.abs(spread).max() <= 1e-12 * np.abs(means).max():
+    spread, counts = _class_means(Rows.of(X), y)
+    level = max(spread.max(), -spread.min())
+    spread -= counts @ spread / counts.sum()
+    spread *= np.sqrt(counts)[:, None]
+    if max(spread.max(), -spread.min()) <= 1e-12 * level:
         raise InputError("The classes have equal mean images, so the prior is undefined.")
     return _leading_direction(spread)
 
@@ -63,5 +67,7 @@ def _class_means(rows: Rows, y: Array) -> tuple[Floats, Floats]:
 
 def _leading_direction(rows: Floats) -> Floats:
     if len(rows) > rows.shape[1]:
-        return leading_eigenpairs(Rows.of(rows).scatter(np.zeros(rows.shape[1])), 1)[1][:, 0]
+        # One leading direction needs no more than single precision.
+        single = Rows.of(rows.astype(np.float32) if len(rows) > MANY_CLASSES else rows).quickly()
+        return leading_eigenpairs(single.scatter(np.zeros(rows.shape[1])), 1)[1][:, 0]
     return np.asarray(leading_eigenpairs(rows @ rows.T, 1)[1][:, 0] @ rows)
