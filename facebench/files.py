@@ -4,6 +4,7 @@ import math
 import os
 import re
 import uuid
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -15,6 +16,7 @@ from facebench.errors import InputError
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _BINARY = re.compile(r"[\x01-\x08\x0e-\x19]")  # control characters that no editor writes
+_MISREAD_MARK = BOM_UTF8.decode("cp1252")  # of UTF-8 to which text in a code page was added
 
 
 def home() -> Path:
@@ -30,6 +32,8 @@ def decode_text(data: bytes, name: object) -> str:
     match = from_bytes(data, 1, 1, math.inf, _ENCODINGS, preemptive_behaviour=False).best()
     if match is None or len(_BINARY.findall(text := str(match), 0, 4096)) > 2:
         raise InputError(f"{name}: not a text file, or in a rare encoding. Save it as UTF-8.")
+    if text.startswith(_MISREAD_MARK):
+        raise InputError(f"{name}: only part of it is UTF-8. Check its accents, and save it again.")
     return text
 
 

@@ -28,7 +28,9 @@ class Stream:
 
     @property
     def file(self) -> TextIO:
-        return sys.stderr if self.is_error else sys.stdout
+        """The stream itself. While a bar shows, rich puts a stand-in for its terminal in `sys`."""
+        file = sys.stderr if self.is_error else sys.stdout
+        return getattr(file, "rich_proxied_file", file)
 
     @property
     def is_terminal(self) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from facebench.datasets.copies.linking import merged
 from facebench.types import Floats, Ints
 
 # In standard deviations above the typical cosine of two people. Sure matches are made first, so
@@ -86,11 +87,7 @@ def nearest(vectors: Floats) -> tuple[Ints, Floats]:
 
 def linked(count: int, first: Ints, second: Ints) -> Ints:
     """A number for each of so many things, shared by those that a chain of these links joins."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    links = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
-    return np.asarray(connected_components(links, directed=False)[1])
+    return np.unique(merged(np.arange(count), np.c_[first, second]), return_inverse=True)[1]
 
 
 def _sampled(count: int) -> Ints:

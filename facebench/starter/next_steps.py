@@ -27,9 +27,8 @@ def after_align(folder: Path, table: Path) -> list[str]:
             text = decode_text(file.read(MAX_CONFIG_BYTES), config)
             for commented, name in _EYES_LINE.findall(text):
                 if identity(config.parent / name) == identity(table):
-                    return [f"(remove the # before eyes: in {config})"] * bool(
-                        commented
-                    ) + _check_and_run(config)
+                    first = [f"(remove the # before eyes: in {config})"] if commented else []
+                    return first + _check_and_run(config)
                 if name == "auto" and folder.name in text:
                     path = path_to_write(config.parent, table)
                     return [

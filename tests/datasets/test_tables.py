@@ -257,6 +257,12 @@ def test_short_labels_keep_their_letters(value, encoding, put):
     assert table["label"].tolist() == [value]
 
 
+def test_utf_8_with_rows_added_in_a_code_page_is_refused(put):
+    data = "subject,path\nJosé,a.png\n".encode("utf-8-sig") + "José,b.png\n".encode("cp1252")
+    with pytest.raises(InputError, match="only part of it is UTF-8"):
+        read_table(put("t.csv", data))
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

@@ -142,6 +142,4 @@ def _sample(groups: Ints, parts: Ints) -> Ints:
 
 def _turns(codes: Ints) -> Ints:
     """How many times each has come before."""
-    order, turns = np.argsort(codes, kind="stable"), np.empty(len(codes), int)
-    turns[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
-    return turns
+    return np.asarray(pd.Series(codes).groupby(codes, sort=False).cumcount())
