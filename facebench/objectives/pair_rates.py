@@ -70,7 +70,8 @@ class Rates:
 
     def errors(self, threshold: float) -> tuple[Floats, Floats]:
         """The false match rate and the false non-match rate."""
-        return self._errors(lambda block: block.distances <= np.float32(threshold))
+        accepts = self._of_impostors(lambda block: block.distances <= np.float32(threshold))
+        return accepts, self._of_genuine(self.scored.genuine.distances > np.float32(threshold))
 
     def eer(self) -> Floats:
         rate = self.roc.equal_error_rate
@@ -91,17 +92,24 @@ class Rates:
         return _about(1 - float(genuine.mean()), -lost)
 
     def accuracy(self, thresholds: Floats, parts: Ints, genuine_weight: float) -> Floats:
-        """`thresholds` has one for each two of the images' `parts`, or is (1, 1) for all."""
+        """`thresholds` has one for each two of the images' `parts`, or is (1, 1) for all.
+
+        A matching pair is judged at all of its part's in turn, so both kinds meet the same ones.
+        """
 
         def accepted(block: Block) -> Mask:
             distances, first, second = block
-            if thresholds.size == 1:
-                return distances <= thresholds.item()
             if distances.ndim == 1:
                 return distances <= thresholds[parts[first], parts[second]]
             return distances <= thresholds.take(parts[first], axis=1).take(parts[second], axis=0)
 
-        accepts, rejects = self._errors(accepted)
+        if (count := len(thresholds)) == 1:
+            accepts, rejects = self.errors(thresholds.item())
+        else:
+            distances, first, _ = self.scored.genuine
+            shared = thresholds[~np.eye(count, dtype=bool)].reshape(count, -1)
+            accepts = self._of_impostors(accepted)
+            rejects = self._of_genuine((distances[:, None] > shared[parts[first]]).mean(axis=1))
         return np.asarray(1 - genuine_weight * rejects - (1 - genuine_weight) * accepts)
 
     def curves(self) -> dict[str, Array]:
@@ -111,9 +119,6 @@ class Rates:
         kinds = self.scored.genuine.distances, np.concatenate(self._samples)
         quantiles = [np.interp(SHARES, np.linspace(0, 1, len(k)), np.sort(k)) for k in kinds]
         return {"roc": tar.astype(np.float32), "quantiles": np.array(quantiles, np.float32)}
-
-    def _errors(self, accepted: Callable[[Block], Mask]) -> tuple[Floats, Floats]:
-        return self._of_impostors(accepted), self._of_genuine(~accepted(self.scored.genuine))
 
     def _slope(self, far: float) -> float:
         """Of the ROC, as a power law from a third of this rate to three times it."""

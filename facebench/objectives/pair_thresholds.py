@@ -2,11 +2,15 @@
 
 For a method that learns nothing, those are the training people, as in LFW's protocol. One that
 learns holds its training people closer than it will any others, so other tested people stand in.
+
+They are dealt into parts, and each two parts get a threshold from the rest. A matching pair lies
+in one part, so a threshold of one part's own, or a rule that only some follow, would tell it apart.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations_with_replacement
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -48,33 +52,44 @@ class Thresholds:
     parts: Ints  # (m,) of each test image's person
 
     def of(self, distance: Distance, references: Floats) -> Floats:
-        """The threshold for a pair of images from each two parts, or (1, 1) for all."""
-        if not distance.has_learnt:
-            return np.full((1, 1), self._of_trained(distance), np.float32)
-        scored = self.tested.pairs.scored(distance, references[self.tested.images], None)
-        kinds, parts = (scored.genuine, _sample(scored)), self.parts[self.tested.images]
-        shown = [1 << parts[each.first] | 1 << parts[each.second] for each in kinds]  # as bits
-        found, pairs = np.empty((PARTS, PARTS), np.float32), self.tested.pairs
-        weight, trained = pairs.weight, cache(lambda: self._of_trained(distance))
-        people = np.bincount(parts[np.unique(pairs.people, return_index=True)[1]], minlength=PARTS)
+        """The threshold for a pair of images from each two parts, or (1, 1) for all.
 
-        def threshold(judged: set[int]) -> float:
-            apart = (bits & sum(1 << part for part in judged) == 0 for bits in shown)
-            genuine, impostors = map(Block.where, kinds, apart)
-            if not (len(genuine.distances) and len(impostors.distances)):
-                return trained()
-            best = Rates(Scored.listed(scored.size, genuine, impostors)).best_threshold(weight)
-            if (count := people.sum() - people[list(judged)].sum()) >= FEW_PEOPLE:
+        The diagonal is for impostors, and repeats the next part's. See `Rates.accuracy`.
+        """
+        trained = cache(lambda: self._of_trained(distance))
+        rests = list(self._rests(distance, references)) if distance.has_learnt else []
+        if not rests or not all(len(kind.distances) for _, rest in rests for kind in rest):
+            return np.full((1, 1), trained(), np.float32)
+        pairs, count = self.tested.pairs, self.parts.max() + 1
+        weight, people = pairs.weight, len(np.unique(pairs.people)) * (count - 2) / count
+
+        def threshold(genuine: Block, impostors: Block) -> float:
+            best = Rates(Scored.listed(len(pairs.people), genuine, impostors)).best_threshold(
+                weight
+            )
+            if people >= FEW_PEOPLE:
                 return best
             # A few people's own best threshold is rough, so it must clearly beat the other.
             cuts = np.array([[best], [trained()]], np.float32)
             right = weight * (genuine.distances <= cuts).mean(axis=1)
             right += (1 - weight) * (impostors.distances > cuts).mean(axis=1)
-            return best if right[0] - right[1] > CLEAR_GAIN / count else trained()
+            return best if right[0] - right[1] > CLEAR_GAIN / people else trained()
 
-        for a, b in combinations_with_replacement(range(PARTS), 2):
-            found[a, b] = found[b, a] = threshold({a, b})
+        found = np.zeros((count, count), np.float32)
+        for (a, b), rest in rests:
+            found[a, b] = found[b, a] = threshold(*rest)
+        np.fill_diagonal(found, np.roll(found, -1, axis=1).diagonal())
         return found
+
+    def _rests(
+        self, distance: Distance, references: Floats
+    ) -> Iterator[tuple[tuple[int, int], list[Block]]]:
+        """Each two parts, with the matching pairs and the impostors that show neither."""
+        scored = self.tested.pairs.scored(distance, references[self.tested.images], None)
+        kinds, parts = (scored.genuine, _sample(scored)), self.parts[self.tested.images]
+        for a, b in combinations(range(self.parts.max() + 1), 2):
+            free = (parts != a) & (parts != b)
+            yield (a, b), [kind.where(free[kind.first] & free[kind.second]) for kind in kinds]
 
     def _of_trained(self, distance: Distance) -> float:
         features, pairs = distance.trained_[self.trained.images], self.trained.pairs

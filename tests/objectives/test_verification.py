@@ -15,7 +15,10 @@ from synthetic import make_faces
 
 import facebench
 from facebench.errors import InputError
+from facebench.objectives.pair_distances import Distance, Pairs
 from facebench.objectives.pair_lists import read_pairs
+from facebench.objectives.pair_rates import Rates
+from facebench.objectives.pair_thresholds import Setters, Thresholds, parts_of
 
 IMAGES, TABLE = make_faces(people=12, shots=4, shape=(16, 16), noise=45)
 X, WHO = IMAGES.reshape(48, -1) / 255, TABLE["subject"].to_numpy()
@@ -145,14 +148,20 @@ def test_a_method_that_learns_takes_each_threshold_from_other_tested_people(monk
         assert (pd.Series(parts).groupby(WHO[test]).nunique() == 1).all()
         a, b = np.triu_indices(test.sum(), 1)
         distances, same = cdist(X[test], X[test])[a, b], WHO[test][a] == WHO[test][b]
-        right = np.empty(len(a))
-        for pair, own in enumerate(np.c_[parts[a], parts[b]]):
+        right, best = np.empty(len(a)), {}
+        for own in combinations(range(parts.max() + 1), 2):
             others = ~np.isin(parts[a], own) & ~np.isin(parts[b], own)
             ordered = np.sort(distances[others])
             cuts = (ordered[1:] + ordered[:-1]) / 2
             hits = (distances[others] <= cuts[:, None]) == same[others]
             merit = hits[:, same[others]].mean(axis=1) + hits[:, ~same[others]].mean(axis=1)
-            right[pair] = (distances[pair] <= cuts[merit.round(9).argmax()]) == same[pair]
+            best[frozenset(own)] = cuts[merit.round(9).argmax()]
+        for pair, (one, other) in enumerate(np.c_[parts[a], parts[b]]):
+            if same[pair]:
+                right[pair] = np.mean([distances[pair] <= best[k] for k in best if one in k])
+            else:
+                other = (one + 1) % (parts.max() + 1) if one == other else other
+                right[pair] = distances[pair] > best[frozenset((one, other))]
         accuracies.append((right[same].mean() + right[~same].mean()) / 2)
     assert value(result, "pair_accuracy") == pytest.approx(np.mean(accuracies))
 
@@ -171,6 +180,23 @@ def test_pair_accuracy_suffers_from_no_overfitting_and_gains_from_no_peeking():
     noise = np.random.default_rng(0).integers(256, size=images.shape, dtype=np.uint8)
     result = run(noise, table, method="fisherfaces", folds={"k": 4, "repeats": 4})
     assert value(result, "pair_accuracy") == pytest.approx(0.5, abs=0.015)
+
+
+@pytest.mark.parametrize("tested", [3, 8, 28])
+def test_a_pairs_threshold_does_not_tell_whether_it_matches(tested):
+    # The training people's own threshold refuses nearly every pair of this noise.
+    rng, people = np.random.default_rng(0), np.arange(tested * 8) // 8
+    pairs = Pairs(people, np.arange(len(people)))
+    setters, accuracies = Setters.drawn(pairs, tested, 0), []
+    thresholds = Thresholds(setters, setters, parts_of(pairs, 0))
+    for _ in range(30):
+        noise = rng.normal(size=(len(people), 20))
+        distance = Distance(has_learnt=True).fit(noise / 10, None)
+        references = distance.prepared(noise)
+        rates = Rates(pairs.scored(distance, references, None))
+        found = thresholds.of(distance, references)
+        accuracies.append(rates.accuracy(found, thresholds.parts, 0.5).mean())
+    assert np.mean(accuracies) == pytest.approx(0.5, abs=0.01)
 
 
 def test_groups_have_their_own_pairs_and_share_a_threshold():
