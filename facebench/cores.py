@@ -19,16 +19,18 @@ _thread = threading.local()  # `pool` and `size`, in a thread that opened a pool
 @contextmanager
 def thread_pool(size: int) -> Iterator[ThreadPoolExecutor]:
     """Within this, and in all that is submitted to it, `in_parallel` has so many threads."""
-    from threadpoolctl import threadpool_limits
+    from threadpoolctl import ThreadpoolController
+
+    libraries = ThreadpoolController()  # looking for them can deadlock with a thread that imports
 
     def enlist() -> None:
         vars(_thread).update(pool=pool, size=size)
-        threadpool_limits(1)  # OpenMP's limit is per thread
+        libraries.limit(limits=1)  # OpenMP's limit is per thread
 
     pool, outer = ThreadPoolExecutor(size, initializer=enlist), vars(_thread).copy()
     vars(_thread).update(pool=pool, size=size)
     try:
-        with threadpool_limits(1):
+        with libraries.limit(limits=1):
             yield pool
             pool.shutdown()
     finally:

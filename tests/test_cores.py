@@ -3,6 +3,7 @@ import weakref
 
 import numpy as np
 import pytest
+from threadpoolctl import ThreadpoolController
 
 from facebench.cores import in_parallel, on_threads, slices, thread_pool
 
@@ -48,6 +49,19 @@ def test_finished_work_is_freed_while_other_jobs_wait():
         assert alive() is None
         release.set()
         assert all(each.result() for each in busy)
+
+
+def test_no_thread_of_the_pool_looks_for_libraries(monkeypatch):
+    lookers, look = [], ThreadpoolController.__init__
+
+    def noted(self):
+        lookers.append(threading.current_thread())
+        look(self)
+
+    monkeypatch.setattr(ThreadpoolController, "__init__", noted)
+    with thread_pool(2) as pool:
+        pool.submit(int).result()
+    assert lookers == [threading.current_thread()]
 
 
 def test_slices_cover_the_range_once():
