@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import check_estimator
 from synthetic import make_faces
 
@@ -116,3 +117,24 @@ def test_a_subclass_is_a_scikit_learn_estimator_too():
     np.testing.assert_allclose(2 * own.transform(X), facebench.HOG(cells=2).transform(X))
     with pytest.raises(ValueError, match="256 features"):
         own.transform(X[:, 1:])
+
+
+class Fitted(facebench.HOG):
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = True
+        return tags
+
+
+class Restated(facebench.Nearest, BaseEstimator):
+    pass
+
+
+class OfAnInstance(type(facebench.PCA())):
+    pass
+
+
+def test_a_subclass_has_the_last_word_whatever_its_bases():
+    assert get_tags(Fitted()).requires_fit
+    assert is_classifier(Restated())
+    assert type(pickle.loads(pickle.dumps(OfAnInstance()))) is OfAnInstance

@@ -5,11 +5,13 @@ with its input checks and protocol, while facebench itself uses `HOG.plain()`, w
 """
 
 import inspect
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 
 from facebench.traits import Traits
+from facebench.types import Floats
 
 if TYPE_CHECKING:
     from sklearn.utils import Tags
@@ -58,21 +60,31 @@ class Estimator:
 
     def _fit_input(self, X: Any, y: Any, precisions: Precisions = None, kept: bool = False) -> Any:
         """X (n, d) and y, for a fit. `kept` says that it will hold on to X."""
-        return _cast(X, precisions), y
+        return _in_precision(X, precisions), y
 
     def _input(self, X: Any, precisions: Precisions = None) -> Any:
         """X (m, d), for a fitted estimator."""
-        return _cast(X, precisions)
+        return _in_precision(X, precisions)
 
     def _inverse_input(self, X: Any) -> Any:
         """Features (m, k), for `inverse_transform`."""
         return np.asarray(X)
 
+    def _fit_transform(self, learn: Callable[..., Floats], X: Any, y: Any, **extras: Any) -> Floats:
+        """The features of X, as `learn` gives them while it fits.
+
+        It knows nothing of the `fit` or `transform` of a user's subclass, so there those are used.
+        """
+        if type(self).__module__.startswith("facebench."):
+            return learn(X, y, **extras)
+        given = {name: value for name, value in extras.items() if value is not None}
+        return cast(Floats, cast(Any, self).fit(X, y, **given).transform(X))
+
     def _tag(self, tags: "Tags") -> None:
         """Tell scikit-learn what the traits do not."""
 
 
-def _cast(X: Any, precisions: Precisions) -> Any:
+def _in_precision(X: Any, precisions: Precisions) -> Any:
     if precisions is None:
         return X
     X = np.asarray(X)

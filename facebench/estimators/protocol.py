@@ -14,6 +14,8 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from facebench.estimators.base import Estimator
+
 MIXINS: dict[str, tuple[type, ...]] = {
     "transformer": (ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator),
     "classifier": (ClassifierMixin, BaseEstimator),
@@ -21,8 +23,8 @@ MIXINS: dict[str, tuple[type, ...]] = {
 }
 
 
-class Checked:
-    """Takes the place of the hooks of `Estimator`."""
+class Checked(Estimator):
+    """Comes just before `Estimator`, to take the place of its hooks and of nothing else."""
 
     def _fit_input(self: Any, X: Any, y: Any, precisions: Any = None, kept: bool = False) -> Any:
         options = {"dtype": precisions or "numeric", "copy": kept}
@@ -54,8 +56,8 @@ class Checked:
         return tags
 
     def __reduce__(self: Any) -> Any:
-        # This class cannot be found by its name, but the one that it was made from can.
-        made_from = type(self).__bases__[1]
+        # A class that was made here cannot be found by its name, but its original can.
+        made_from = vars(type(self)).get("_made_from", type(self))
         return blank, (made_from,), self.__getstate__()
 
 
@@ -69,8 +71,7 @@ def _with_protocol(cls: Any) -> Any:
     """A subclass of the same name that is a scikit-learn estimator."""
     if issubclass(cls, Checked):
         return cls
-    mixins = (mixin for mixin in MIXINS[cls.kind] if not issubclass(cls, mixin))
     # `set_output` wraps only the methods that a class defines itself.
     names = ("__module__", "__qualname__", "__doc__", "transform", "fit_transform")
     members = {name: getattr(cls, name) for name in names if hasattr(cls, name)}
-    return type(cls.__name__, (Checked, cls, *mixins), members)
+    return type(cls.__name__, (cls, Checked, *MIXINS[cls.kind]), members | {"_made_from": cls})

@@ -52,10 +52,7 @@ class Holistic(Estimator):
         self, X: Array | Rows, y: Array | None = None, background: Array | None = None
     ) -> Floats:
         """The features (n, d) of X, which fitting has already computed."""
-        if type(self).__module__ == __name__:
-            return self._learn(X, y, background)
-        extras = {} if background is None else {"background": background}
-        return self.fit(X, y, **extras).transform(X)
+        return self._fit_transform(self._learn, X, y, background=background)
 
     def transform(self, X: Array | Rows) -> Floats:
         """The features (m, d) of X (m, pixels)."""

@@ -46,37 +46,14 @@ class PCA(Estimator):
 
     def fit(self, X: Array | Rows, y: Ints | None = None, background: Array | None = None) -> Self:
         """Learn the basis from X (n, pixels) and any `background` (m, pixels)."""
-        if self.components is not None and self.variance is not None:
-            raise InputError("Give components or variance, not both.")
-        X, y = self._fit_input(X, y, kept=True)
-        rows = Rows.of(X if background is None else np.vstack([np.asarray(X), background]))
-        rank = self.rank(*rows.shape)
-        if rank < 1:
-            raise InputError("1 sample has no principal components. Give at least two images.")
-        if (self.components or 0) > rank:
-            raise InputError(f"{self.components} components is too many: at most {rank} exist.")
-
-        self.mean_ = rows.mean()
-        self._scale = self._learn_scale(Rows.of(X), y)
-        rows = rows.quickly(not self.whiten)  # whitening magnifies every error
-        values, vectors = self._decompose(rows)
-        faintest = self.explained_variance_ratio_[-1] * min(rows.shape)
-        if rows.precision is np.float32 and faintest <= RESOLVED:
-            values, vectors = self._decompose(rows := rows.quickly(False))
-        self._orient(rows, np.sqrt(values), vectors)
-        self._scores: Floats = self._scores[: len(X)]
+        self._learn(X, y, background)
         return self
 
     def fit_transform(
         self, X: Array | Rows, y: Ints | None = None, background: Array | None = None
     ) -> Floats:
         """The scores (n, k) of X, which fitting has already computed."""
-        if type(self).__module__.startswith("facebench."):
-            self.fit(X, y, background)
-            return self._whitened(vars(self).pop("_scores"))
-        # A subclass may have its own fit or transform, which the stored scores know nothing of.
-        extras = {} if background is None else {"background": background}
-        return self.fit(X, y, **extras).transform(X)
+        return self._fit_transform(self._learn, X, y, background=background)
 
     def transform(self, X: Array | Rows) -> Floats:
         """The scores (m, k) of X (m, pixels)."""
@@ -130,6 +107,26 @@ class PCA(Estimator):
     def rank(n_images: int, n_features: int) -> int:
         """How many components so many centred images can have."""
         return min(n_images - 1, n_features)
+
+    def _learn(self, X: Array | Rows, y: Ints | None, background: Array | None) -> Floats:
+        if self.components is not None and self.variance is not None:
+            raise InputError("Give components or variance, not both.")
+        X, y = self._fit_input(X, y, kept=True)
+        rows = Rows.of(X if background is None else np.vstack([np.asarray(X), background]))
+        rank = self.rank(*rows.shape)
+        if rank < 1:
+            raise InputError("1 sample has no principal components. Give at least two images.")
+        if (self.components or 0) > rank:
+            raise InputError(f"{self.components} components is too many: at most {rank} exist.")
+
+        self.mean_ = rows.mean()
+        self._scale = self._learn_scale(Rows.of(X), y)
+        rows = rows.quickly(not self.whiten)  # whitening magnifies every error
+        values, vectors = self._decompose(rows)
+        faintest = self.explained_variance_ratio_[-1] * min(rows.shape)
+        if rows.precision is np.float32 and faintest <= RESOLVED:
+            values, vectors = self._decompose(rows := rows.quickly(False))
+        return self._whitened(self._orient(rows, np.sqrt(values), vectors)[: len(X)])
 
     def _learn_scale(self, rows: Rows, y: Ints | None) -> Floats | None:
         """What each centred pixel is multiplied by; None for 1."""
@@ -189,7 +186,7 @@ class PCA(Estimator):
         products -= products.mean(axis=1, keepdims=True)
         return np.asarray(products)
 
-    def _orient(self, rows: Rows, lengths: Floats, vectors: Floats) -> None:
+    def _orient(self, rows: Rows, lengths: Floats, vectors: Floats) -> Floats:
         """Turn eigenvectors into training scores and a way to project, with fixed signs."""
         if self._train is None:
             scores = rows.project(self.mean_, self._weigh(vectors.T))
@@ -197,11 +194,11 @@ class PCA(Estimator):
             scores = vectors * lengths
         signs = np.where(scores.max(axis=0) < -scores.min(axis=0), -1.0, 1.0)
         scores *= signs
-        self._scores = scores
         if self._train is None:
             self._axes.append((vectors * signs).T)
         else:
             self._coefficients = vectors * (signs / np.where(lengths > 0, lengths, 1))
+        return scores
 
 
 def padded_scores(X: Array, count: int) -> Floats:
