@@ -3,12 +3,12 @@
 `run`, `load` and `compare` are the Python API. The estimators are importable from here too.
 """
 
-import gc
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from facebench.classifiers import CLASSIFIERS, REGRESSORS
 from facebench.errors import InputError
+from facebench.garbage import rare_collections
 from facebench.methods import METHODS
 
 if TYPE_CHECKING:
@@ -28,14 +28,9 @@ _PUBLIC = {
 def __getattr__(name: str) -> Any:
     if name not in _PUBLIC:
         raise AttributeError(f"module 'facebench' has no attribute '{name}'")
-    # Imports make many objects and no garbage; collecting among them is a tenth of a short run.
-    thresholds = gc.get_threshold()
-    gc.set_threshold(0)
-    try:
+    with rare_collections():
         globals()[name] = found = resolve_name(_PUBLIC[name])
-        return found
-    finally:
-        gc.set_threshold(*thresholds)
+    return found
 
 
 def __dir__() -> list[str]:

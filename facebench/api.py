@@ -1,6 +1,5 @@
 """facebench from Python: run an experiment, load a stored run, compare runs."""
 
-import gc
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -23,6 +22,7 @@ from facebench.analysis.metrics import CSV_COLUMNS, KEY_COLUMNS, REPORT_BY, By, 
 from facebench.config.experiment import read_config
 from facebench.datasets.arrays import from_arrays
 from facebench.errors import InputError, listing, suggest
+from facebench.garbage import rare_collections
 from facebench.objectives.class_measures import Measures
 from facebench.objectives.trials import Trials
 from facebench.report.run.summary import printed_notes
@@ -39,13 +39,8 @@ PathLike = str | os.PathLike[str]
 @contextmanager
 def _as_the_command() -> Iterator[None]:
     """With no BLAS threads left spinning beside the jobs, and few passes of the collector."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(thresholds[0] and 500_000)
-    try:
-        with threadpool_limits(1):
-            yield
-    finally:
-        gc.set_threshold(*thresholds)
+    with rare_collections(), threadpool_limits(1):
+        yield
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,3 +1,4 @@
+import gc
 from dataclasses import replace
 
 import pytest
@@ -6,6 +7,7 @@ from synthetic import make_faces
 
 import facebench
 from facebench import InputError
+from facebench.garbage import rare_collections
 
 CONFIG = {"label": "gender", "method": ["pca", "wpca"], "components": [1, 4], "folds": 4}
 
@@ -68,3 +70,16 @@ def test_compare_takes_results_and_folders(result, tmp_path):
 def test_an_unclear_choice_of_result_is_explained(result, where, expected):
     with pytest.raises(InputError, match=expected):
         result.predictions(**where)
+
+
+def test_overlapping_runs_leave_the_collector_as_it_was(request):
+    before = gc.get_threshold()
+    request.addfinalizer(lambda: gc.set_threshold(*before))
+    gc.set_threshold(700)
+    first, second = rare_collections(), rare_collections()
+    first.__enter__()
+    second.__enter__()
+    assert gc.get_threshold()[0] > 700
+    first.__exit__(None, None, None)
+    second.__exit__(None, None, None)
+    assert gc.get_threshold()[0] == 700
