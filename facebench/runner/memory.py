@@ -31,8 +31,7 @@ def bytes_needed(plan: Plan, jobs: int) -> int:
     for splits, models in plan.models.items():
         for model in models:
             listed += [_job(plan, splits, model)] * min(len(splits.test), jobs)
-            variants = len(vars(model).get("counts") or vars(model).get("rules", ()))
-            results += int(splits.test.sum()) * (4 * plan.objective.scores_a_trial + variants)
+        results += _result_bytes(plan, splits)
     running = sorted(listed, key=lambda job: job.own + job.matrix[1])[-jobs:]
     used, every = (sum(dict(job.matrix for job in some).values()) for some in (running, listed))
     used *= min(conditions, 1 + jobs)
@@ -55,6 +54,15 @@ def jobs_that_fit(plan: Plan, wanted: int) -> int:
         f"{limit / 2**30:.1f} GiB (the machine's or job's, or FACEBENCH_MEMORY_GIB). "
         "Use a smaller dataset.size, or fewer components, folds or images."
     )
+
+
+def _result_bytes(plan: Plan, splits: Splits) -> int:
+    """Every variant's answers and each model's scores. Of `select`, only the choice has scores."""
+    models = plan.models[splits]
+    variants = sum(len(vars(m).get("counts") or vars(m).get("rules", ())) for m in models)
+    answers = variants * sum(int(each.test.sum()) for each in splits.inner or [splits])
+    scored = int(splits.test.sum()) * (1 if splits.inner else len(models))
+    return answers + 4 * scored * plan.objective.scores_a_trial
 
 
 def _job(plan: Plan, splits: Splits, model: Model) -> _Job:
