@@ -71,7 +71,7 @@ def test_the_first_link_sees_each_image_once_for_all_folds_settings_and_runs(mon
     monkeypatch.setattr(Gabor, "describe", lambda *a: seen.append(len(a[1])) or describe(*a))
     run(GABOR, {"name": "pca", "components": [10, 20]}, "lda")
     run(GABOR, "wpca", components=4)
-    assert sum(seen) == len(IMAGES)
+    assert [count for count in seen if count > 1] == [len(IMAGES)]  # one blank tells its width
 
 
 def test_the_cache_tells_earlier_links_apart():

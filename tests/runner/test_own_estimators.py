@@ -122,19 +122,25 @@ def test_two_modules_of_one_name_are_never_taken_for_each_other(command, study, 
 
 
 LATE_BLAS = """
-from facebench.cache import Cache
-from facebench.runner.executors import Threads
+import numpy as np
 from threadpoolctl import threadpool_info
 
-def job(images, workspace):
-    import scipy.linalg
-    return {pool["num_threads"] for pool in threadpool_info()}
+import facebench
 
-print(*Threads(1, Cache()).run([(job, None)]))
+class Late:
+    def fit(self, X, y):
+        import scipy.linalg
+        print({pool["num_threads"] for pool in threadpool_info()})
+
+    def predict(self, X):
+        return np.zeros(len(X), int)
+
+images = np.random.default_rng(0).random((8, 16, 16))
+facebench.run({"label": "y", "method": Late, "folds": 2}, images, {"y": [0, 1] * 4}, jobs=1)
 """
 
 
 def test_a_blas_that_a_job_loads_is_held_to_one_thread():
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
     output = subprocess.check_output([sys.executable, "-c", LATE_BLAS], env=environment, text=True)
-    assert output.strip() == "(0, {1})"
+    assert output.split() == ["{1}", "{1}"]
