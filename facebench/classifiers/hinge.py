@@ -16,6 +16,7 @@ from facebench.types import Floats
 
 ROUNDING = 0.25  # the miss at which the loss is as steep as the plain hinge
 TOLERANCE, MAX_STEPS = 1e-5, 2000
+FEW_SLOW, MANY_SLOW, WIDEST_GAP = 2, 10, 1000
 REMEMBERED_STEPS = 8
 FLAT, LINE_TRIES = 0.3, 30  # a line search ends at this share of its first slope
 TINY, OVERSHOT = 1e-30, 1e30
@@ -45,7 +46,8 @@ def fit_machines(
 ) -> Machines:
     """A machine for each row of the intervals' ends, which are (machines, n).
 
-    One is finished when two steps running gain less than `tolerance` of its objective.
+    One is finished when some steps running gain less than `tolerance` of its objective. It takes
+    more of them while the gradient is steep, as on the plateau that features of unequal scale give.
     """
     planes, outputs = start or (space.blank(len(low)), np.zeros_like(low))
     done, ridge = Machines(planes.copy(), outputs.copy()), ROUNDING / C
@@ -75,7 +77,10 @@ def fit_machines(
         step *= length[:, None, None]
         planes, outputs = planes + step, outputs + length[:, None] * shift
         slow_steps = (slow_steps + 1) * (gain * length / 2 <= tolerance * objective)
-        going = (slow_steps < 2) & (count < MAX_STEPS)
+        # The most that can be left to gain, since the penalty alone curves by `ridge`.
+        gap = _dot(gradient[..., :-1], gradient[..., :-1]) / (2 * ridge)
+        enough = np.where(gap <= WIDEST_GAP * tolerance * objective, FEW_SLOW, MANY_SLOW)
+        going = (slow_steps < enough) & (count < MAX_STEPS)
         if not going.all():
             done.planes[live], done.outputs[live] = planes, outputs
             if not going.any():

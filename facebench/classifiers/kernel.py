@@ -61,9 +61,11 @@ class RadialFeatures:
         self._scale = spread / gamma**0.5
         chosen = np.random.default_rng(0).permutation(len(X))[:MOST_LANDMARKS]
         landmarks = scaled(X[chosen], self._mean, self._scale).astype(np.float64)
-        kernel = _radial_kernel(landmarks, landmarks)
+        kernel = _kernel_less_one(landmarks, landmarks)
+        kernel += 1
         kernel.flat[:: len(kernel) + 1] += JITTER
-        self._whiten = _inverse_of_lower(np.linalg.cholesky(kernel)).T.astype(X.dtype)
+        whiten = _inverse_of_lower(np.linalg.cholesky(kernel)).T
+        self._whiten, self._whitened_ones = whiten.astype(X.dtype), whiten.sum(axis=0)
         self._landmarks = landmarks.astype(X.dtype)
 
     def __call__(self, X: Floats) -> Floats:
@@ -71,17 +73,19 @@ class RadialFeatures:
 
         def fill(rows: slice) -> None:
             samples = (X[rows] - self._mean) / self._scale
-            features[rows] = _radial_kernel(samples, self._landmarks) @ self._whiten
+            features[rows] = _kernel_less_one(samples, self._landmarks) @ self._whiten
+            features[rows] += self._whitened_ones
 
         in_parallel(fill, slices(len(X), BLOCK_ROWS))
         return features
 
 
-def _radial_kernel(A: Floats, B: Floats) -> Floats:
+def _kernel_less_one(A: Floats, B: Floats) -> Floats:
+    """Under a small gamma the kernel is all near 1, where single precision would lose it."""
     products: Floats = A @ B.T
     products -= np.vecdot(A, A)[:, None] / 2
     products -= np.vecdot(B, B) / 2
-    return np.exp(products.clip(-60, 0, out=products), out=products)
+    return np.expm1(products.clip(-60, 0, out=products), out=products)
 
 
 def _inverse_of_lower(L: Floats) -> Floats:

@@ -18,7 +18,7 @@ FARTHEST = 30
 # The products of all pairs repay their cost up to so many samples, or so many for each machine.
 ALWAYS_MIXED, MIXED_A_MACHINE = 4096, 64
 # Added to each squared length. Where samples depend on others, rounding would otherwise swamp
-# the mixtures that cancel.
+# the mixtures that cancel. It softens the margin a little: 1 / C grows by 4 * JITTER.
 JITTER = 1e-4
 SKETCH_ROWS, SKETCH_AXES, PANEL = 2048, 128, 256
 
@@ -171,7 +171,7 @@ class Neighbourhoods(Space):
 
 
 def space_of(X: Floats, mean: Floats, scale: float, machines: int) -> Samples:
-    """The one in which the machines cost less. They are the same in both."""
+    """The one in which the machines cost less. But for JITTER, they are the same in both."""
     n, d = X.shape
     is_wide = n <= min(d, ALWAYS_MIXED) or n <= min(2 * d, MIXED_A_MACHINE * machines)
     return (Mixtures if is_wide and d > SKETCH_AXES else Features)(X, mean, scale)

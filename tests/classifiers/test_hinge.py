@@ -43,6 +43,15 @@ def test_margins_and_intervals(kind, rank, C):
     assert_optimal(X, space, fit_machines(space, low, high, C, REACH).planes, low, high, C)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_feature_that_dwarfs_the_rest_does_not_end_the_search_early(seed):
+    rng, y = np.random.default_rng(seed), np.arange(400) % 2
+    X = np.float32(rng.normal(size=(400, 200)) + 0.2 * y[:, None])
+    X[:, 0] = 1000 * rng.normal(size=400)
+    space, margins = spaces.Features(X, *spaces.mean_and_scale(X)), _margins(y, np.array([1]))
+    assert_optimal(X, space, fit_machines(space, *margins, 1000, REACH).planes, *margins, 1000)
+
+
 @pytest.mark.parametrize("kind", [spaces.Features, spaces.Mixtures])
 @pytest.mark.parametrize("C", [0.1, 10])
 def test_rare_classes_are_solved_among_their_neighbours(kind, C, monkeypatch):

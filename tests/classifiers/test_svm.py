@@ -61,6 +61,15 @@ def test_radial_features_have_the_kernels_products(landmarks, error, monkeypatch
     assert np.allclose(features @ features.T, np.exp(-0.35 * squares), atol=error)
 
 
+def test_single_precision_bears_a_small_gamma():
+    X = np.random.default_rng(0).normal(size=(400, 10))
+    y, model = X[:200, 0] ** 2 + X[:200, 1] > 1, SVM("rbf", C=1000, gamma=1e-4)
+    double, single = (
+        model.fit(each[:200], y).decision_function(each[200:]) for each in (X, np.float32(X))
+    )
+    assert np.allclose(single, double, atol=0.01)
+
+
 @each_kernel
 @pytest.mark.parametrize("unit", [1e-6, 1e6])
 def test_the_unit_and_origin_of_the_features_do_not_matter(name, unit):
