@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -114,10 +115,12 @@ def _table(file: Path) -> tuple[list[str], Floats]:
 
 
 def _numbers(cells: "pd.Series[str]") -> Floats:
-    try:
-        return _single(cells.to_numpy(object).astype(float))
-    except ValueError:  # Spreadsheets in much of the world write 0,5.
-        return _single(np.asarray(pd.to_numeric(cells.str.replace(",", "."), errors="coerce")))
+    texts = cells.to_numpy(object)
+    if "_" not in "".join(texts):  # Python would read a name such as 01_2 as the number 12
+        with suppress(ValueError):
+            return _single(texts.astype(float))
+    # Spreadsheets in much of the world write 0,5.
+    return _single(np.asarray(pd.to_numeric(cells.str.replace(",", "."), errors="coerce")))
 
 
 def _npz(file: Path) -> tuple[list[str], Floats]:

@@ -53,6 +53,7 @@ def test_an_npz_is_matched_by_path_and_read_again_when_replaced(tmp_path):
         ("path,a\na/s1/2.png,1\nb/s1/2.png,2\n", "could be any of a/s1/2.png, b/s1/2.png"),
         ("path,a\ns1/2.png,1\ns1/2.png,2\n", "two rows give different features for s1/2.png"),
         ("path,Label,a,mood\ns1/2.png,1,5,glad\n", "labels or text: label, mood"),
+        ("path,a,shot\ns1/2.png,1,01_2\n", "labels or text: shot"),
         ("a,b\n1,2\n3,4\n", "needs a column headed path"),
     ],
 )
