@@ -26,7 +26,7 @@ class LogisticClassifier(OneAgainstRest):
         self.tolerance = tolerance
 
     def footprint(self, problem: Problem) -> Footprint:
-        solving = 40 * problem.samples * min(problem.classes, 64)
+        solving = 40 * problem.samples * min(problem.classes, CLASSES_AT_ONCE)
         return Footprint(
             problem.bytes_of(matrices=4, planes=2) + 8 * problem.samples * problem.side + solving
         )

@@ -79,9 +79,8 @@ class NetworkClassifier(PosteriorClassifier):
         def race(network: Network) -> float:
             network.train(design, y, train, epochs)
             blocks = (probes[rows] for rows in slices(len(probes), BATCH))
-            return sum(_merit(network.logits(design[rows]), y[rows]) for rows in blocks) / len(
-                probes
-            )
+            total = sum(_merit(network.logits(design[rows]), y[rows]) for rows in blocks)
+            return total / len(probes)
 
         while True:
             for network, merit in zip(field, in_parallel(race, field), strict=True):

@@ -93,9 +93,9 @@ class Nearest(Estimator):
             rows, distances = self._search.nearest(X, self.k)
             return self._codes[rows], distances
         rising, places = np.unique(counts, return_inverse=True)
-        if (key := tuple(rising.tolist())) not in self._curves:
-            self._curves = {key: _Curve(self._gallery, self.distance, rising)}
-        X, curve = np.asarray(X), self._curves[key]
+        X, key = np.asarray(X), tuple(rising.tolist())
+        curve = self._curves.get(key) or _Curve(self._gallery, self.distance, rising)
+        self._curves = {key: curve}
         found = [curve.nearest(X, self.k)] if curve.counts else []
         for count in key[curve.counts :]:
             rows, distances = self._search_within(count).nearest(X[:, :count], self.k)
@@ -170,9 +170,8 @@ def _elected(voters: Ints, distances: Floats) -> tuple[Ints, Floats]:
         return voters[..., 0], -distances[..., 0]
     votes = sum(voters == voters[..., [place]] for place in range(voters.shape[-1]))
     best = np.argmax(votes, axis=-1, keepdims=True)
-    return np.take_along_axis(voters, best, -1)[..., 0], -np.take_along_axis(distances, best, -1)[
-        ..., 0
-    ]
+    elected = np.take_along_axis(voters, best, -1)[..., 0]
+    return elected, -np.take_along_axis(distances, best, -1)[..., 0]
 
 
 def _closeness(distances: Floats) -> Floats:

@@ -72,7 +72,8 @@ class PerceptronClassifier(ScaledPlanes):
             raise InputError(f"recipe: prtools fixes its own {given[0]}. Remove one of the two.")
 
     def footprint(self, problem: Problem) -> Footprint:
-        return Footprint(6 * problem.values + 24 * problem.samples * min(problem.classes, 256))
+        solving = 24 * problem.samples * min(problem.classes, CLASSES_AT_ONCE)
+        return Footprint(6 * problem.values + solving)
 
     def fit(self, X: Array, y: Array, groups: Array | None = None) -> Self:
         """Learn from samples (n, d) and labels (n,); tuning keeps each of `groups` (n,) whole."""
