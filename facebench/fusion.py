@@ -6,10 +6,10 @@ are ordered by their mean posterior and then, as by `argmax`, by label.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from facebench.lazy import computed_once
 from facebench.types import Array, Floats, Ints, Mask
 
 VALIDATION = "validation"  # the rule that is most accurate on the validation third
@@ -54,30 +54,30 @@ class Ballots:
         logs -= np.log(np.add.reduceat(self.shares, starts, 1))[..., None]
         return Ballots(logs, np.minimum(logs, 0), weights)
 
-    @cached_property
+    @computed_once
     def shares(self) -> Floats:
         """Each voter's share of the say, (images, voters)."""
         weights = np.ones(self.scores.shape[:2]) * (1 if self.weights is None else self.weights)
         shares: Floats = weights / weights.sum(axis=1, keepdims=True)
         return shares
 
-    @cached_property
+    @computed_once
     def posteriors(self) -> Floats:
         """(images, voters, classes); the floor keeps single precision from underflowing."""
         return np.exp(np.maximum(self.log_posteriors, -60))
 
-    @cached_property
+    @computed_once
     def mean_posterior(self) -> Floats:
         """(images, classes)."""
         return self.mean(self.posteriors)
 
-    @cached_property
+    @computed_once
     def firsts(self) -> Mask:
         """Each voter's best class, and any that ties with it."""
         best = np.take_along_axis(self.scores, self.scores.argmax(axis=2, keepdims=True), axis=2)
         return np.asarray(self.scores == best)
 
-    @cached_property
+    @computed_once
     def order(self) -> Ints:
         """Each voter's classes from worst to best, as indices into a flat (images, classes)."""
         images, _, classes = self.scores.shape
@@ -85,12 +85,12 @@ class Ballots:
         order += classes * np.arange(images)[:, None, None]
         return order
 
-    @cached_property
+    @computed_once
     def ranked(self) -> Floats:
         """Each voter's scores in that order."""
         return np.sort(self.scores, axis=2)
 
-    @cached_property
+    @computed_once
     def ties(self) -> tuple[Mask, Ints]:
         """The (images, voters) with equal scores, and a number for each of their runs of equals."""
         flat, classes = self.ranked.ravel(), self.ranked.shape[2]

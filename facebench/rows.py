@@ -39,6 +39,10 @@ class Rows:
     def shape(self) -> tuple[int, int]:
         return len(self.index), self.data.shape[1]
 
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.data.dtype
+
     def __len__(self) -> int:
         return len(self.index)
 

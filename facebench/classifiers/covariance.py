@@ -1,11 +1,11 @@
 """The covariance within classes, shrunk by as much as its few samples call for."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from facebench.classifiers.axes import SMALLEST_VARIANCE
+from facebench.lazy import computed_once
 from facebench.rows import Rows
 from facebench.types import Floats, Ints
 
@@ -33,28 +33,28 @@ class Scatter:
     samples: Floats | Rows
     y: Ints  # (n,) from 0, with no gaps
 
-    @cached_property
+    @computed_once
     def counts(self) -> Ints:
         return np.bincount(self.y)
 
-    @cached_property
+    @computed_once
     def _class_means(self) -> Floats:
         return Rows.of(self.samples).class_means(self.y)
 
-    @cached_property
+    @computed_once
     def mean(self) -> Floats:
         return np.asarray(self.counts @ self._class_means / len(self.y))
 
-    @cached_property
+    @computed_once
     def means(self) -> Floats:
         return self._class_means - self.mean
 
-    @cached_property
+    @computed_once
     def between(self) -> Floats:
         """B (classes, d), where B'B is the scatter between classes."""
         return np.asarray(self.means * np.sqrt(self.counts)[:, None])
 
-    @cached_property
+    @computed_once
     def between_scatter(self) -> Floats:
         return Rows.of(self.between).scatter(np.zeros(self.between.shape[1]))
 
@@ -62,11 +62,11 @@ class Scatter:
     def total_scatter(self) -> Floats:
         return self.within * self.freedom + self.between_scatter
 
-    @cached_property
+    @computed_once
     def centred(self) -> Floats:
         return np.asarray(np.asarray(self.samples) - self.mean)
 
-    @cached_property
+    @computed_once
     def residuals(self) -> Floats:
         return self.centred - self.means[self.y]
 
@@ -75,24 +75,24 @@ class Scatter:
         """The degrees of freedom within classes: the images past each class's first."""
         return len(self.y) - len(self.counts)
 
-    @cached_property
+    @computed_once
     def total(self) -> float:
         """The trace of the covariance of all samples."""
         return Rows.of(self.samples).squared_distance(self.mean) / (len(self.y) - 1)
 
-    @cached_property
+    @computed_once
     def distinctness(self) -> float:
         """From 0, where a class's images are near copies, to 1 for distinct photographs."""
         left = self.total * (len(self.y) - 1) - np.vdot(self.between, self.between)
         within = left / max(self.freedom, 1)
         return float(np.clip(2 * within / (self.total or 1) / DISTINCT_SHARE - 1, 0, 1))
 
-    @cached_property
+    @computed_once
     def within(self) -> Floats:
         """The unbiased covariance within classes, (d, d)."""
         return Rows.of(self.samples).scatter(self._class_means, self.y) / max(self.freedom, 1)
 
-    @cached_property
+    @computed_once
     def shrinkage(self) -> float:
         """From 1, when no class varies, to exactly 0 when there are enough samples.
 
@@ -118,7 +118,7 @@ class Scatter:
         target[np.diag_indices(d)] += (1 - TOTAL_IN_TARGET) * self.total / d or 1
         return np.asarray((1 - self.shrinkage) * self.within + self.shrinkage * target)
 
-    @cached_property
+    @computed_once
     def _squares(self) -> float:
         """tr(S^2) / tr(S)^2: 1 when classes vary along one direction, and 1 / d for a sphere."""
         return float(np.vdot(self.within, self.within) / np.trace(self.within) ** 2)

@@ -9,17 +9,21 @@ from facebench.classifiers.spaces import mean_and_scale, scaled
 from facebench.cores import in_parallel, slices
 from facebench.estimators.base import Estimator
 from facebench.estimators.footprint import Footprint, Problem
+from facebench.rows import Rows
+from facebench.traits import Traits
 from facebench.types import Floats
 
 Kernel = Literal["linear", "rbf"]
 
 MOST_LANDMARKS, BLOCK_ROWS = 4096, 512
+MOST_COPIED = 2**27  # values: 512 MiB
 JITTER = 1e-6  # so that copies of a sample leave the kernel invertible
 
 
 class KernelMachine(Estimator):
     """Outputs (features - mean_) @ weights_ + intercept_, with a column for each machine."""
 
+    traits = Traits(takes_rows=True)
     kernel: Kernel
     gamma: float
     weights_: Floats
@@ -31,14 +35,21 @@ class KernelMachine(Estimator):
         radial = landmarks * (24 * landmarks + 12 * d + 4 * n)
         width = landmarks or d
         solving = min(machines, 64) * (40 * n + 110 * width) + 4 * width * (machines + min(n, 6144))
-        return Footprint(radial + solving)
+        return Footprint(radial + solving + 4 * n * d * self._copies(n * d))
 
-    def _fit_features(self, X: Floats) -> Floats:
+    def _fit_features(self, X: Floats | Rows) -> Floats | Rows:
         """The features of the training samples. The solver sees (features - mean_) / scale_."""
+        if self._copies(X.shape[0] * X.shape[1]):
+            X = np.asarray(X)
         self._radial = RadialFeatures(X, self.gamma) if self.kernel == "rbf" else None
         features = self._radial(X) if self._radial else X
         self.mean_, self.scale_ = mean_and_scale(features)
         return features
+
+    @staticmethod
+    def _copies(values: int) -> bool:
+        """Rows of a shared matrix are read sooner from a copy, but a large one is not worth it."""
+        return values <= MOST_COPIED
 
     def _solver_cost(self, C: float) -> float:
         """Radial features have their scale already, so this undoes the division by `scale_`."""
@@ -56,7 +67,7 @@ class RadialFeatures:
     Nystrom's approximation, and keeps time and memory in proportion to the samples.
     """
 
-    def __init__(self, X: Floats, gamma: float) -> None:
+    def __init__(self, X: Floats | Rows, gamma: float) -> None:
         self._mean, spread = mean_and_scale(X)
         self._scale = spread / gamma**0.5
         chosen = np.random.default_rng(0).permutation(len(X))[:MOST_LANDMARKS]
@@ -68,11 +79,11 @@ class RadialFeatures:
         self._whiten, self._whitened_ones = whiten.astype(X.dtype), whiten.sum(axis=0)
         self._landmarks = landmarks.astype(X.dtype)
 
-    def __call__(self, X: Floats) -> Floats:
+    def __call__(self, X: Floats | Rows) -> Floats:
         features = np.empty((len(X), len(self._whiten)), self._whiten.dtype)
 
         def fill(rows: slice) -> None:
-            samples = (X[rows] - self._mean) / self._scale
+            samples = (np.asarray(X[rows]) - self._mean) / self._scale
             features[rows] = _kernel_less_one(samples, self._landmarks) @ self._whiten
             features[rows] += self._whitened_ones
 

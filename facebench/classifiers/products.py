@@ -1,10 +1,13 @@
 """Products of many samples X (n, d) with a few vectors, where reading X is most of the cost."""
 
+from collections.abc import Iterator
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 
 from facebench.cores import in_parallel, slices
+from facebench.rows import Rows
 from facebench.types import Floats
 
 PIECE_VALUES, FEWEST_ROWS, CACHED_VALUES = 2**21, 1024, 2**18
@@ -13,35 +16,49 @@ PIECE_VALUES, FEWEST_ROWS, CACHED_VALUES = 2**21, 1024, 2**18
 STRIP, FEW_VECTORS, NARROW = 32, 16, 256
 
 
-def against_rows(vectors: Floats, X: Floats) -> Floats:
+def against_rows(vectors: Floats, X: Floats | Rows) -> Floats:
     """vectors @ X.T, (k, n)."""
-    products = np.empty((len(vectors), len(X)), np.result_type(vectors, X))
+    products = np.empty((len(vectors), len(X)), np.result_type(vectors, X.dtype))
 
-    def fill(rows: slice) -> None:
-        strips, count = _strips(X[rows], len(vectors))
-        if count:
-            products[:, rows][:, :count] = (strips @ vectors.T).reshape(count, -1).T
-        np.matmul(vectors, X[rows][count:].T, out=products[:, rows][:, count:])
+    def fill(piece: slice) -> None:
+        for rows, block in _blocks(X, piece):
+            strips, count = _strips(block, len(vectors))
+            if count:
+                products[:, rows][:, :count] = (strips @ vectors.T).reshape(count, -1).T
+            np.matmul(vectors, block[count:].T, out=products[:, rows][:, count:])
 
     in_parallel(fill, _pieces(X))
     return products
 
 
-def sums_of_rows(shares: Floats, X: Floats) -> Floats:
+def sums_of_rows(shares: Floats, X: Floats | Rows) -> Floats:
     """shares @ X, (k, d)."""
 
-    def part(rows: slice) -> Floats:
-        some, (strips, count) = shares[:, rows], _strips(X[rows], len(shares))
-        total: Floats = some[:, count:] @ X[rows][count:]
-        if count:
-            total += (some[:, :count].reshape(len(some), -1, STRIP).swapaxes(0, 1) @ strips).sum(0)
+    def part(rows: slice, block: Floats) -> Floats:
+        some, (strips, count) = shares[:, rows], _strips(block, len(shares))
+        if count <= STRIP:
+            return some @ block
+        total: Floats = some[:, count:] @ block[count:]
+        total += (some[:, :count].reshape(len(some), -1, STRIP).swapaxes(0, 1) @ strips).sum(0)
         return total
 
-    return np.asarray(sum(in_parallel(part, _pieces(X))))
+    def parts(piece: slice) -> Any:
+        return sum(starmap(part, _blocks(X, piece)))
+
+    return np.asarray(sum(in_parallel(parts, _pieces(X))))
 
 
-def _pieces(X: Floats) -> list[slice]:
+def _pieces(X: Floats | Rows) -> list[slice]:
     return slices(len(X), max(PIECE_VALUES // X.shape[1], FEWEST_ROWS) // STRIP * STRIP)
+
+
+def _blocks(X: Floats | Rows, piece: slice) -> Iterator[tuple[slice, Floats]]:
+    """An array's piece as it lies, or else a strip at a time, gathered into the cache."""
+    if not isinstance(X, Rows):
+        yield piece, X[piece]
+        return
+    for start in range(len(X))[piece][::STRIP]:
+        yield (rows := slice(start, start + STRIP)), X.data[X.index[rows]]
 
 
 def _strips(X: Floats, vectors: int) -> tuple[Floats, int]:

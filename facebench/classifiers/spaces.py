@@ -56,7 +56,7 @@ class Space:
 class Samples(Space):
     """The space of all the samples (X - mean) / scale, which need not be formed."""
 
-    def __init__(self, X: Floats, mean: Floats, scale: float) -> None:
+    def __init__(self, X: Floats | Rows, mean: Floats, scale: float) -> None:
         if X.dtype != np.float32 or np.linalg.norm(mean) > FARTHEST * scale:
             X, mean, scale = scaled(X, mean, scale), np.zeros_like(mean), 1.0
         self._X, self._mean, self._scale = X, mean.astype(np.float32), scale
@@ -81,7 +81,7 @@ class Samples(Space):
 class Features(Samples):
     """Weights (machines, 1, d)."""
 
-    def __init__(self, X: Floats, mean: Floats, scale: float) -> None:
+    def __init__(self, X: Floats | Rows, mean: Floats, scale: float) -> None:
         super().__init__(X, mean, scale)
         self.shape = 1, X.shape[1]
         some = scaled(X[:: -(-len(X) // SKETCH_ROWS)], mean, scale)
@@ -101,11 +101,13 @@ class Features(Samples):
         return weights + self._centred(sums_of_rows(shares, self._X), shares)[:, None]
 
     def mix_few(self, rows: Ints, shares: Floats) -> Floats:
-        sums = np.array([some @ self._X[each] for each, some in zip(rows, shares, strict=True)])
+        sums = np.array(
+            [some @ np.asarray(self._X[each]) for each, some in zip(rows, shares, strict=True)]
+        )
         return self._centred(sums, shares)[:, None]
 
     def gram(self, rows: Ints) -> Floats:
-        some = self._X[rows]
+        some = np.asarray(self._X[rows])
         some -= self._mean
         some /= self._scale
         return some @ some.T
@@ -117,13 +119,13 @@ class Features(Samples):
 class Mixtures(Samples):
     """Weights (machines, 2, n): each sample's share in them, and its output."""
 
-    def __init__(self, X: Floats, mean: Floats, scale: float) -> None:
-        super().__init__(X, mean, scale)
+    def __init__(self, X: Floats | Rows, mean: Floats, scale: float) -> None:
+        super().__init__(X := np.asarray(X), mean, scale)
         self._gram = gram = np.empty((len(X), len(X)), np.float32)
 
         def fill(rows: slice) -> None:
             panel, part = scaled(X[rows], mean, scale), gram[rows, : rows.stop]
-            np.matmul(panel, self._X[: rows.stop].T, out=part)
+            np.matmul(panel, np.asarray(self._X)[: rows.stop].T, out=part)
             part -= (panel @ self._mean)[:, None]
             part /= self._scale
             gram[: rows.start, rows] = gram[rows, : rows.start].T
@@ -170,23 +172,23 @@ class Neighbourhoods(Space):
         return np.asarray(products - products.mean(axis=1, keepdims=True) + JITTER * shares)
 
 
-def space_of(X: Floats, mean: Floats, scale: float, machines: int) -> Samples:
+def space_of(X: Floats | Rows, mean: Floats, scale: float, machines: int) -> Samples:
     """The one in which the machines cost less. But for JITTER, they are the same in both."""
     n, d = X.shape
     is_wide = n <= min(d, ALWAYS_MIXED) or n <= min(2 * d, MIXED_A_MACHINE * machines)
     return (Mixtures if is_wide and d > SKETCH_AXES else Features)(X, mean, scale)
 
 
-def mean_and_scale(X: Floats) -> tuple[Floats, float]:
+def mean_and_scale(X: Floats | Rows) -> tuple[Floats, float]:
     """The mean sample (d,), and the root mean square distance from it (1, if that is 0)."""
     rows = Rows.of(X).quickly()
     mean = rows.mean().astype(X.dtype)
     return mean, float(np.sqrt(rows.squared_distance(mean) / len(X))) or 1.0
 
 
-def scaled(X: Floats, mean: Floats, scale: float) -> Floats:
+def scaled(X: Floats | Rows, mean: Floats, scale: float) -> Floats:
     """(X - mean) / scale, in single precision."""
-    samples = np.subtract(X, mean, out=np.empty(X.shape, np.float32))
+    samples: Floats = np.subtract(X, mean, out=np.empty(X.shape, np.float32))
     samples /= scale
     return samples
 

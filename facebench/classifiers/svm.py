@@ -12,6 +12,7 @@ from facebench.classifiers.rare import fit_against_rest
 from facebench.classifiers.spaces import Samples, space_of
 from facebench.classifiers.tuning import SMALLEST_SHARE, validation_folds
 from facebench.cores import in_parallel, slices
+from facebench.rows import Rows
 from facebench.types import Array, Floats, Ints, Positive
 
 # The loss is a square as far as the dividing plane. Under a plain hinge, a class that is nowhere
@@ -57,11 +58,11 @@ class SVM(KernelMachine, Classifier):
     def fit(self, X: Array, y: Array, groups: Array | None = None) -> Self:
         """Learn from X (n, d) and labels y (n,). The folds that choose C keep `groups` whole."""
         X, y = self._training_set(X, y)
-        X, positives = self._fit_features(X), with_outputs(np.arange(len(self.classes_)))
-        space = space_of(X, self.mean_, self.scale_, len(positives))
-        self.C_ = self.C or self._choose_cost(X, space, y, groups)
+        samples, positives = self._fit_features(X), with_outputs(np.arange(len(self.classes_)))
+        space = space_of(samples, self.mean_, self.scale_, len(positives))
+        self.C_ = self.C or self._choose_cost(samples, space, y, groups)
         self.choices_ = {} if self.C else {"C": self.C_}
-        self.weights_ = np.empty((len(positives), X.shape[1]), X.dtype).T
+        self.weights_ = np.empty((len(positives), samples.shape[1]), X.dtype).T
         self.intercept_ = np.empty(len(positives), X.dtype)
 
         def solve(some: Ints) -> None:
@@ -78,7 +79,9 @@ class SVM(KernelMachine, Classifier):
     def _scores(self, X: Floats) -> Floats:
         return by_class(self._outputs(X))
 
-    def _choose_cost(self, X: Floats, space: Samples, y: Ints, groups: Array | None) -> float:
+    def _choose_cost(
+        self, X: Floats | Rows, space: Samples, y: Ints, groups: Array | None
+    ) -> float:
         folds = validation_folds(y, groups, FOLDS, self.random_state)
         commonest = np.argsort(-np.bincount(y), kind="stable")[:TRIAL_CLASSES]
         rows = np.flatnonzero(np.isin(y, commonest))
@@ -88,7 +91,7 @@ class SVM(KernelMachine, Classifier):
         if validated < min(SMALLEST_SHARE * len(rows), ENOUGH_VALIDATED):
             return USUAL_C
         if len(rows) < len(y):
-            space = space_of(X[rows], self.mean_, self.scale_, len(commonest))
+            space = space_of(np.asarray(X[rows]), self.mean_, self.scale_, len(commonest))
 
         low, high = np.concatenate([trial.margins for trial in trials], axis=1)
         ends = np.cumsum([trial.margins.shape[1] for trial in trials])[:-1]

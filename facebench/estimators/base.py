@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 
+from facebench.rows import Rows
 from facebench.traits import Traits
 from facebench.types import Floats
 
@@ -87,5 +88,5 @@ class Estimator:
 def _in_precision(X: Any, precisions: Precisions) -> Any:
     if precisions is None:
         return X
-    X = np.asarray(X)
-    return X if X.dtype in precisions else X.astype(precisions[0])
+    X = X if isinstance(X, Rows) else np.asarray(X)
+    return X if X.dtype in precisions else np.asarray(X, precisions[0])

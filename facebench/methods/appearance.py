@@ -72,7 +72,7 @@ class LandmarkModel(Estimator):
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
-        return self._fit(X, y)
+        return self._fit_transform(self._fit, X, y)
 
     def transform(self, X: Any) -> Floats:
         """The scores (n, k)."""

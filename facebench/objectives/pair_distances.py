@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 from facebench.classifiers.distances import DISTANCES, SQUARED, Whitening
 from facebench.cores import in_parallel, slices
 from facebench.errors import InputError
+from facebench.lazy import computed_once
 from facebench.types import Array, Floats, Ints, Mask
 
 STRIP_IMAGES, TILE_IMAGES, LISTED_AT_ONCE = 512, 1024, 32
@@ -127,7 +127,7 @@ class Pairs:
         """The numbers of matching pairs and of impostors."""
         return self._counts
 
-    @cached_property
+    @computed_once
     def _counts(self) -> tuple[int, int]:
         genuine = int(self.genuine_of_each().sum()) // 2
         if self.listed is not None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from facebench.analysis.learning import size_of
 from facebench.analysis.performance import Performance, grouped
+from facebench.analysis.performance import results_of as results_of  # part of the manual
 from facebench.results.model import Run
 
 

@@ -11,6 +11,7 @@ import facebench
 from facebench.classifiers import hinge, kernel, svm
 from facebench.classifiers.svm import SVM
 from facebench.classifiers.tuning import validation_folds
+from facebench.rows import Rows
 
 each_kernel = pytest.mark.parametrize("name", ["linear", "rbf"])
 
@@ -168,3 +169,19 @@ def test_a_run_gives_the_svm_its_people_and_records_each_choice(monkeypatch):
     (series,) = facebench.run(config, *make_faces(people=12), jobs=1).run.series
     assert seen == [[4] * 6] * 2
     assert [set(choice) for choice in series.choices] == [{"C"}] * 2
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize(("n", "d"), [(1500, 300), (100, 300)])
+def test_features_too_large_to_copy_give_the_same_machines(monkeypatch, kernel, n, d):
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=n)
+    X = (rng.normal(size=(n, d)) + 0.2 * rng.normal(size=(3, d))[y]).astype(np.float32)
+    train = rng.permutation(n)[: n // 3 if kernel == "rbf" else -20]
+    copied = SVM.plain(kernel).fit(X[train], y[train])
+    monkeypatch.setattr("facebench.classifiers.kernel.MOST_COPIED", 0)
+    in_place = SVM.plain(kernel).fit(Rows(X, train), y[train])
+    assert in_place.C_ == copied.C_
+    np.testing.assert_allclose(
+        in_place.decision_function(X), copied.decision_function(X), atol=0.02
+    )
