@@ -206,7 +206,8 @@ def test_links_and_names_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         assert leads_somewhere(page.parent / file if file else page, anchor), (file, anchor)
     for path in re.findall(r"[` ]((?:bench|configs|facebench|tests)/[\w/.*]*)", text):
-        assert any(ROOT.glob(path)), path
+        root = Path(facebench.__file__).parents[1] if path.startswith("facebench/") else ROOT
+        assert any(root.glob(path)), path
     for name in re.findall(r"`(facebench\.[\w.]+)", text):
         resolve_name(name)
 

@@ -32,7 +32,7 @@ class Fisherfaces(Estimator):
     eigenfaces : how many principal components to search. By default images - classes, the most
         that leave S_w invertible; or all, where the images are few and `shrinkage` is not 0.
     shrinkage : S = (1 - shrinkage) S_w + shrinkage (mean eigenvalue of S_w) I; 0 is the paper's
-        method. By default 0.03; where the images are few, as much as they call for (see `Scatter`).
+        method. By default 0.03; where the images are few, more if they call for it (see `Scatter`).
 
     The images are few when the median class has under four, or they are near copies.
 
@@ -120,10 +120,12 @@ class Fisherfaces(Estimator):
 
     def _covariance(self, scatter: Scatter, shrinkage: float | None) -> Floats:
         if shrinkage is None:
-            within, sphere, shrinkage = scatter.shrunk(), 0.0, scatter.shrinkage
+            # Among thousands of classes the estimate is 0, yet unshrunk discriminants find noise.
+            within, shrinkage = scatter.shrunk(), max(scatter.shrinkage, USUAL_SHRINKAGE)
+            share = shrinkage - scatter.shrinkage
         else:
-            within = (1 - shrinkage) * scatter.within
-            sphere = shrinkage * np.trace(scatter.within) / len(within)
+            within, share = (1 - shrinkage) * scatter.within, shrinkage
+        sphere = share * np.trace(scatter.within) / len(within)
         if self.shrinkage is None:
             self.choices_ = {"shrinkage": round(shrinkage, 6)}
         # A direction in which no class varies is the best there is, not a division by zero.
