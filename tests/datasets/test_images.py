@@ -47,7 +47,7 @@ COPIES = {
     "plain pgm": b"P2 10 12 1020\n" + " ".join(map(str, GREY.ravel() * np.int32(4))).encode(),
     "pgm, CR LF header": b"P5\r\n10 12\r\n255\r\n" + GREY.tobytes(),
     "pgm, CR LF throughout": encoded(PICTURE, "PPM").replace(b"\n", b"\r\n"),
-    "palette": encoded(PICTURE.convert("RGB").quantize(256), "PNG"),
+    "palette": encoded(PICTURE.convert("P").remap_palette(range(255, -1, -1)), "PNG"),
     "damaged exif": encoded(PICTURE, "PNG", exif=b"Exif\0\0not a TIFF header"),
     "gif": encoded(PICTURE, "GIF"),
     "bmp": encoded(PICTURE.convert("RGB"), "BMP"),
