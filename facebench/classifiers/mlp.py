@@ -20,6 +20,8 @@ LENGTH = 8.0  # of a typical input, so that one learning rate suits any number o
 LEAST_GAIN = 0.005  # in merit, for another round
 # Small problems sit on a plateau at first, and are cheap: no stop before this many samples.
 LEAST_SEEN = 12_000
+# Past so many classes the widths are doubled, and so is the gain that a round must bring.
+WIDTHS, MANY_CLASSES = (64, 32), 256
 
 
 class NetworkClassifier(PosteriorClassifier):
@@ -28,12 +30,13 @@ class NetworkClassifier(PosteriorClassifier):
     Adam minimises the cross-entropy. Every pair of `hidden_units` and `learning_rates` enters a
     race on the validation third: each round trains the networks half as long again and drops the
     worse half, and the winner goes on while it gains. Its settings and length then train a new
-    network on all the samples.
+    network on all the samples. `hidden_units` is by default 64 and 32, or past 256 classes 128
+    and 64.
     """
 
     def __init__(
         self,
-        hidden_units: Candidates[Count] = (64, 32),
+        hidden_units: Candidates[Count] | None = None,
         learning_rates: Candidates[Positive] = (0.01, 0.03),
         max_epochs: Count = 40,
         random_state: int | None = 0,
@@ -44,7 +47,7 @@ class NetworkClassifier(PosteriorClassifier):
         self.random_state = random_state
 
     def footprint(self, problem: Problem) -> Footprint:
-        return Footprint(4 * problem.values + 4000 * (problem.features + 2 * problem.classes))
+        return Footprint(4 * problem.values + 4000 * (problem.features + 3 * problem.classes))
 
     def fit(self, X: Array, y: Array, groups: Array | None = None) -> Self:
         """Learn from samples (n, d) and labels (n,); tuning keeps each of `groups` (n,) whole."""
@@ -53,7 +56,7 @@ class NetworkClassifier(PosteriorClassifier):
         gain *= LENGTH / np.sqrt(X.shape[1])
         design = design_matrix(X, mean, gain)
 
-        hidden, rate, epochs = self.hidden_units[0], self.learning_rates[0], self.max_epochs
+        hidden, rate, epochs = self._widths[0], self.learning_rates[0], self.max_epochs
         if (held := validation_third(y, groups, self.random_state)) is not None:
             hidden, rate, epochs = self._tune(design, y, held)
         self.choices_ = {"hidden_units": hidden, "learning_rate": rate, "epochs": epochs}
@@ -66,12 +69,20 @@ class NetworkClassifier(PosteriorClassifier):
         self.offsets_ = [first[-1].copy(), offsets[0].copy()]
         return self
 
+    @property
+    def _doubling(self) -> int:
+        return 2 if len(self.classes_) > MANY_CLASSES else 1
+
+    @property
+    def _widths(self) -> tuple[int, ...]:
+        return self.hidden_units or tuple(self._doubling * width for width in WIDTHS)
+
     def _network(self, design: Floats, hidden: int, rate: float) -> Network:
         return Network(design.shape[1], hidden, len(self.classes_), rate, self.random_state)
 
     def _tune(self, design: Floats, y: Ints, held: Mask) -> tuple[int, float, int]:
         train, probes = np.flatnonzero(~held), np.flatnonzero(held)
-        settings = product(self.hidden_units, self.learning_rates)
+        settings = product(self._widths, self.learning_rates)
         field = [self._network(design, hidden, rate) for hidden, rate in settings]
         merits: dict[tuple[int, float, int], float] = {}
         epochs, record = min(FIRST_ROUND, self.max_epochs), 0.0
@@ -88,8 +99,8 @@ class NetworkClassifier(PosteriorClassifier):
             field.sort(key=lambda network: -merits[network.hidden, network.rate, network.epochs])
             field = field[: -(-len(field) // 2)]
             before, record = record, max(merits.values())
-            stalled = record < before + LEAST_GAIN and epochs * len(train) >= LEAST_SEEN
-            if stalled or epochs == self.max_epochs:
+            stalled = record < before + self._doubling * LEAST_GAIN
+            if (stalled and epochs * len(train) >= LEAST_SEEN) or epochs == self.max_epochs:
                 return max(merits, key=merits.__getitem__)
             epochs = min(epochs * 3 // 2, self.max_epochs)
 

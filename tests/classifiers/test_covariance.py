@@ -65,7 +65,9 @@ def test_fisherfaces_do_not_pick_out_noise_among_many_people_with_two_images():
     rng = np.random.default_rng(0)
     looks = rng.normal(size=(20, 200))
     people = rng.normal(size=(400, 20))
-    X = (people + 0.5 * rng.normal(size=(3, 400, 20))) @ looks + 0.1 * rng.normal(size=(3, 400, 200))
+    X = (people + 0.5 * rng.normal(size=(3, 400, 20))) @ looks + 0.1 * rng.normal(
+        size=(3, 400, 200)
+    )
     known, y = X[:2].reshape(800, 200), np.tile(np.arange(400), 2)
     papers, ours, pixels = (
         make_pipeline(method, Nearest()).fit(known, y).score(X[2], y[:400])

@@ -142,6 +142,16 @@ def test_mlp_chooses_the_candidate_that_works_and_records_it():
     assert json.loads(json.dumps(choices)) == choices
 
 
+def test_mlp_widens_for_many_classes():
+    rng = np.random.default_rng(0)
+    *known, probes = rng.normal(size=(400, 100)) + 0.9 * rng.normal(size=(4, 400, 100))
+    X, y = np.vstack(known), np.tile(np.arange(400), 3)
+    narrow, usual = (
+        NetworkClassifier(widths).fit(X, y).score(probes, y[:400]) for widths in ((64, 32), None)
+    )
+    assert usual > narrow + 0.02
+
+
 def test_perc_chooses_the_candidate_that_works_and_records_it():
     X, y = make_blobs(200, 8, centers=6, random_state=0)
     choices = PerceptronClassifier((1e-9, 0.1)).fit(X, y).choices_
