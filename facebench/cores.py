@@ -6,14 +6,14 @@ no result depends on their number.
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeVar
 
 Piece = TypeVar("Piece")
 Done = TypeVar("Done")
 
-_thread = threading.local()  # `pool` and `size`, in a thread that opened a pool or works in one
+_thread = threading.local()  # its `state`, in a thread that opened a pool or works in one
 
 
 @contextmanager
@@ -24,19 +24,32 @@ def thread_pool(size: int) -> Iterator[ThreadPoolExecutor]:
     libraries = ThreadpoolController()  # looking for them can deadlock with a thread that imports
 
     def enlist() -> None:
-        vars(_thread).update(pool=pool, size=size)
+        vars(_thread).update(state)
         libraries.limit(limits=1)  # OpenMP's limit is per thread
 
     pool, outer = ThreadPoolExecutor(size, initializer=enlist), vars(_thread).copy()
-    vars(_thread).update(pool=pool, size=size)
+    background: list[Future[None]] = []
+    vars(_thread).update(state := {"pool": pool, "size": size, "background": background})
     try:
         with libraries.limit(limits=1):
             yield pool
+            for future in background:
+                future.result()
             pool.shutdown()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         vars(_thread).clear()
         vars(_thread).update(outer)
+
+
+def some_pool(size: int) -> AbstractContextManager[object]:
+    """The pool that is open already, or else one of this size."""
+    return nullcontext() if hasattr(_thread, "pool") else thread_pool(max(size, 1))
+
+
+def in_background(work: Callable[[], None]) -> None:
+    """Done by the time that the open pool closes, which then raises any error of it."""
+    _thread.background.append(_thread.pool.submit(work))
 
 
 def in_parallel(work: Callable[[Piece], Done], pieces: Iterable[Piece]) -> list[Done]:

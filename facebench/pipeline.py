@@ -14,6 +14,7 @@ import pandas as pd
 from facebench import __version__
 from facebench.cache import Cache, digest, library_versions
 from facebench.config.experiment import Experiment
+from facebench.cores import some_pool
 from facebench.datasets.aligning.automatic import Aligner
 from facebench.datasets.faces import Faces
 from facebench.datasets.labelling.measurements import REGRESSION, task_for
@@ -58,7 +59,8 @@ def load_faces(
 
     Edited copies are looked for where they could change a split, or with `every_copy` always.
     """
-    loaded = _load_set(experiment, "dataset", experiment.datasets, session, every_copy)
+    with some_pool(session.jobs):  # the images are cached while their people are checked
+        loaded = _load_set(experiment, "dataset", experiment.datasets, session, every_copy)
     if not experiment.tests:
         return _with_networks(experiment, session, loaded)[0]
     from facebench.datasets.second_set import Source, copies_between, joined

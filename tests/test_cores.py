@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from threadpoolctl import ThreadpoolController
 
-from facebench.cores import in_parallel, on_threads, slices, thread_pool
+from facebench.cores import in_background, in_parallel, on_threads, slices, some_pool, thread_pool
 
 
 def test_an_idle_thread_helps_a_lone_job():
@@ -23,6 +23,21 @@ def test_nested_work_keeps_its_order_in_a_busy_pool(size):
     with thread_pool(size) as pool:
         for rows, found in enumerate(pool.map(table, range(12))):
             assert found == np.outer(range(rows), range(9)).tolist()
+
+
+def test_background_work_outlives_an_inner_pool_and_ends_with_the_outer():
+    go, done = threading.Event(), []
+    with some_pool(2):
+        with some_pool(2):
+            in_background(lambda: done.append(go.wait(30)))
+        assert done == []
+        go.set()
+    assert done == [True]
+
+
+def test_an_error_in_the_background_is_raised():
+    with pytest.raises(ZeroDivisionError), some_pool(1):
+        in_background(lambda: 1 / 0)
 
 
 def test_the_first_error_is_raised_and_the_rest_is_left():

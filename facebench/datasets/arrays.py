@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from facebench.cache import Cache
-from facebench.cores import thread_pool
+from facebench.cores import some_pool
 from facebench.datasets.copies.finder import NO_CACHE, find_copies
 from facebench.datasets.copies.pairs import Photographs
 from facebench.datasets.copies.thumbnails import SIDE, thumbnail
@@ -87,5 +87,5 @@ def stack_digests(stack: Grey, jobs: int, cache: Cache) -> list[str]:
     shorter_sides = np.full(count, min(height, width))
     photographs = Photographs(thumbnails, shorter_sides, lambda row: (picture(row), None))
     digests = list(map(pixel_digest, stack))
-    with thread_pool(max(jobs, 1)):
+    with some_pool(jobs):
         return find_copies(digests, digests, width, photographs, cache)

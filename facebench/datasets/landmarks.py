@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facebench.cache import Cache
-from facebench.cores import thread_pool
+from facebench.cores import some_pool
 from facebench.datasets import known_set
 from facebench.datasets.catalogue import Catalogue
 from facebench.datasets.faces import Faces, Landmarks
@@ -48,7 +48,7 @@ def with_landmarks(
         raise InputError(f"{error} {advice}".strip(), "dataset.landmarks") from None
     handles = handles_of(points, shape)
     if not found.eyes and set(shapes) == {shape}:  # the images are the photographs
-        with thread_pool(max(jobs, 1)):
+        with some_pool(jobs):
             portraits = portraits_of(faces.images, handles)
     else:
         by_path = dict(zip(paths, handles, strict=True))

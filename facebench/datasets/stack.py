@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from facebench.cache import Cache
-from facebench.cores import thread_pool
+from facebench.cores import in_background, some_pool
 from facebench.datasets.catalogue import Catalogue
 from facebench.datasets.copies.finder import find_copies
 from facebench.datasets.copies.pairs import CLOSER, Photographs
@@ -67,12 +67,11 @@ def read_stack(
         photographs = Photographs(grey.thumbnails, grey.shorter_sides, reread)
         return find_copies(digests, keys, settings, photographs, cache, progress, split)
 
-    with thread_pool(max(jobs, 1)) as pool:
+    with some_pool(jobs):
         readings = [Reader(found, source, shape, colour=True).read(progress)] if colour else []
         readings.append(Reader(found, source, shape, compares=search == "edited").read(progress))
-        storing = [pool.submit(reading.store) for reading in readings]
+        for reading in readings:
+            in_background(reading.store)
         digests = digests_of(grey := readings[-1])
-        for future in storing:
-            future.result()
     has_face = np.array([outcome.key != "" for outcome in grey.outcomes])
     return Stack(readings[0].images, digests, has_face, grey.images)

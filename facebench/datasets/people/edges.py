@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
-from facebench.cores import slices
+from facebench.cores import in_parallel, slices
 from facebench.types import Floats, Grey
 
 SIDE, CELL = 56, 4
@@ -41,7 +41,8 @@ def edge_maps(images: Grey) -> Floats:
     """
     pooled = np.empty((len(images), 2, 2, _CHANNELS, _PLACES, _PLACES), np.float32)
     size, how, pool = (SIDE + 2, SIDE + 2), Image.Resampling.BILINEAR, _pooling()
-    for rows in slices(len(images), IMAGES_AT_ONCE):
+
+    def fill(rows: slice) -> None:
         grey = np.array([Image.fromarray(each).resize(size, how) for each in images[rows]], "f4")
         grey = np.log(grey + 4)
         x, y = grey[:, 1:-1, 2:] - grey[:, 1:-1, :-2], grey[:, 2:, 1:-1] - grey[:, :-2, 1:-1]
@@ -51,6 +52,8 @@ def edge_maps(images: Grey) -> Floats:
         maps = np.stack([x * x - y * y, 2 * x * y, x / 2, y / 2], axis=1)
         cells = (pool @ maps @ pool.T).reshape(-1, _CHANNELS, 2, _PLACES, 2, _PLACES)
         pooled[rows] = cells.transpose(0, 2, 4, 1, 3, 5)
+
+    in_parallel(fill, slices(len(images), IMAGES_AT_ONCE))
     return pooled
 
 
