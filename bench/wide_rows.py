@@ -70,7 +70,7 @@ CURVES = {"method": ["pca", "wpca"], "components": COUNTS}
 
 # Rows that train a machine for each class ask about expression at every size.
 ROWS = {
-    "reading": Row("Reading the PNGs", "reading", is_run=False),
+    "reading": Row("Loading PNGs, with the search for copies", "reading", is_run=False),
     **method("pixels"),
     "curve": Row("`pca`, a curve to 100", "curve", PCA | {"components": "1:100"}),
     "pca": Row("`pca` + `nearest`", "pca", PCA),
