@@ -34,12 +34,13 @@ def superimpose(shapes: Floats, mean: Floats) -> Floats:
 
 def _standardised(shapes: Floats) -> tuple[Array, Array, Floats]:
     """As complex rows of mean 0 and length 1, with the centres and sizes that they had."""
-    points = np.asarray(shapes, float) @ np.array([1, 1j])
+    points = np.ascontiguousarray(shapes, float).view(complex)[..., 0]
     centres = points.mean(axis=1, keepdims=True)
-    sizes = np.linalg.norm(points - centres, axis=1, keepdims=True)
+    centred = points - centres
+    sizes = np.sqrt(np.vecdot(centred, centred).real)[:, None]
     if not sizes.all():
         raise InputError("a face has all of its landmarks at one point, and so has no shape.")
-    return (points - centres) / sizes, centres, sizes
+    return centred * (1 / sizes), centres, sizes
 
 
 def _points(numbers: Array) -> Floats:

@@ -1,5 +1,6 @@
 """From a fitted method's scores back to pictures."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from facebench.datasets.faces import Landmarks
 from facebench.runner.face_space import Render
 from facebench.types import Floats, ImageShape
 
-BATCH_IMAGES = 64
+BATCH_IMAGES, MOST_AVERAGED = 64, 1000
 
 
 def renderer(method: Any, shape: ImageShape, landmarks: Landmarks | None) -> Render:
@@ -34,9 +35,10 @@ def _mean_face(landmarks: Landmarks, mean_shape: Floats) -> Floats:
     """The average portrait in 0..1, with every face first brought to the mean shape."""
     from facebench.methods.warping import Warp, with_border
 
-    portraits, shape = landmarks.portraits, landmarks.portraits.shape[1:]
+    sample = slice(None, None, math.ceil(len(landmarks.portraits) / MOST_AVERAGED))
+    portraits, shape = landmarks.portraits[sample], landmarks.portraits.shape[1:]
     onto = Warp(with_border(mean_shape, shape), shape)
-    points = np.array([with_border(own, shape) for own in landmarks.in_portraits])
+    points = np.array([with_border(own, shape) for own in landmarks.in_portraits[sample]])
     batches = (slice(start, start + BATCH_IMAGES) for start in range(0, len(points), BATCH_IMAGES))
     total = sum(onto.sample(portraits[b], points[b]).sum(0, np.float64) for b in batches)
     return np.asarray(onto.images(np.asarray(total)[None])[0] / (255 * len(points)))

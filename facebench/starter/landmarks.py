@@ -9,7 +9,12 @@ from facebench.datasets.labelling.tables import read_table
 from facebench.datasets.labelling.values import find_column
 from facebench.datasets.landmarks import read_landmarks
 from facebench.datasets.marking.finding import landmarks_beside
-from facebench.datasets.marking.formats import FEWEST_POINTS, SUFFIXES, coordinate_columns
+from facebench.datasets.marking.formats import (
+    FEWEST_POINTS,
+    SUFFIXES,
+    bare_point_table,
+    coordinate_columns,
+)
 from facebench.errors import InputError
 from facebench.starter.survey import Survey
 
@@ -48,6 +53,8 @@ def with_shape_and_texture(methods: list[Any]) -> list[Any]:
 def _has_labels(path: Path) -> bool | None:
     """Whether a table of landmarks has labels or eyes too; None for any other table."""
     with suppress(InputError):
+        if (rows := bare_point_table(path)) and len(rows[0][1]) >= FEWEST_POINTS:
+            return False
         table = read_table(path, None, plain=True)
         pairs = coordinate_columns(table.columns)
         if pairs == [("x", "y")] and "path" in table:

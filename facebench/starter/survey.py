@@ -67,10 +67,10 @@ def survey_of(place: Path, config_folder: Path) -> Survey:
         return _packed([place], [])
     place = _folder_of(place) if named else place
     files = list_files(place)
-    others = [Path(file.origin) for file in files]
     try:
         images = [f for f in list_images(place) if not _CONTACT_SHEET.fullmatch(f.name)]
     except InputError:
+        others = [Path(file.origin) for file in files]
         if packed := list(filter(_holds_pixels, others[:MOST_TABLES])):
             return _packed(packed, others)
         if len(zips := [path for path in others if path.suffix.lower() == ".zip"]) == 1:
@@ -91,7 +91,9 @@ def survey_of(place: Path, config_folder: Path) -> Survey:
         if path.stem not in stems and (not named or "eyes" in path.name)
     ]
     if not images[0].zipped:
-        inner = Path(common_folder([Path(file.origin).parent for file in images]))
+        inner = Path(
+            common_folder(dict.fromkeys(f.origin.rpartition("/")[0] + "/" for f in images))
+        )
         place, images = inner, images if inner == place else list_images(inner)
     found = from_folders(place, images, "path")
     tables = list(dict.fromkeys(named + tables))[:MOST_TABLES]

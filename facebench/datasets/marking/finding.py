@@ -1,5 +1,6 @@
 """Which landmarks belong to which image, and where they lie when nobody says."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -69,11 +70,17 @@ def landmarks_beside(
         return 0
 
     folders = [place, place.absolute().parent] if outside else [place]
-    near = (path for folder in folders for path in sorted(folder.glob("[!.]*")))
-    named = (path for path in near if _TELLING_NAME.search(path.name))
+    named = (path for folder in folders for path in _named_for_landmarks(folder))
     counts = {source: count(source) for source in dict.fromkeys((place, *named, *also))}
     best = max(counts, key=counts.__getitem__)
     return best if counts[best] else None
+
+
+def _named_for_landmarks(folder: Path) -> list[Path]:
+    with suppress(OSError):  # a zip, or a folder that may not be listed
+        names = filter(_TELLING_NAME.search, os.listdir(folder))  # noqa: PTH208 - far quicker
+        return sorted(folder / name for name in names if not name.startswith("."))
+    return []
 
 
 def _is_table(source: Path) -> bool:

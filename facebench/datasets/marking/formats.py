@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +59,7 @@ def read_points(file: File) -> Floats:
 
 def read_point_table(source: Path) -> list[tuple[str, Floats]]:
     """Each path, as written, and its points. An image has one row, or a row for each point."""
-    if rows := _as_programs_write(source):
+    if rows := bare_point_table(source):
         return rows
     table = read_table(source, None, plain=True)
     pairs = coordinate_columns(table.columns)
@@ -90,16 +91,21 @@ def read_point_table(source: Path) -> list[tuple[str, Floats]]:
     return _gathered(source, table, values[:, 0])
 
 
-def _as_programs_write(source: Path) -> list[tuple[str, Floats]]:
-    """The rows of a CSV of file names and nothing but coordinates; else none.
+def bare_point_table(source: Path) -> list[tuple[str, Floats]]:
+    """The rows of a CSV of file names and nothing but x1, y1, x2, ...; else none.
 
     This spares making a string of each of millions of cells.
     """
-    if not _STARTS_WITH_FILES.match((file := located(source)).read(16)):
-        return []
-    header, *lines = decode_text(file.read(), source).rstrip().split("\n")
+    file = located(source)
+    return _bare_rows(file.read(), source) if _STARTS_WITH_FILES.match(file.read(16)) else []
+
+
+@lru_cache(maxsize=1)  # a table that was found by looking is read again for use
+def _bare_rows(data: bytes, source: Path) -> list[tuple[str, Floats]]:
+    header, *lines = decode_text(data, source).rstrip().split("\n")
     columns = header.strip().lower().split(",")
-    order = [name for pair in coordinate_columns(columns) for name in pair]
+    pairs = coordinate_columns(filter(_NUMBERED.fullmatch, columns))
+    order = [name for pair in pairs for name in pair]
     if len(order) < 4 or sorted(order) != sorted(columns[1:]) or not 0 < len(lines) <= MAX_IMAGES:
         return []
     paths, _, cells = zip(*(line.partition(",") for line in lines), strict=True)
