@@ -20,7 +20,7 @@ LENGTH = 8.0  # of a typical input, so that one learning rate suits any number o
 LEAST_GAIN = 0.005  # in merit, for another round
 # Small problems sit on a plateau at first, and are cheap: no stop before this many samples.
 LEAST_SEEN = 12_000
-# Past so many classes the widths are doubled, and so is the gain that a round must bring.
+# Past so many classes these widths are doubled, and so is the gain that a round must bring.
 WIDTHS, MANY_CLASSES = (64, 32), 256
 
 
@@ -71,11 +71,12 @@ class NetworkClassifier(PosteriorClassifier):
 
     @property
     def _doubling(self) -> int:
-        return 2 if len(self.classes_) > MANY_CLASSES else 1
+        return 2 if self.hidden_units is None and len(self.classes_) > MANY_CLASSES else 1
 
     @property
     def _widths(self) -> tuple[int, ...]:
-        return self.hidden_units or tuple(self._doubling * width for width in WIDTHS)
+        widths = WIDTHS if self.hidden_units is None else self.hidden_units
+        return tuple(self._doubling * width for width in widths)
 
     def _network(self, design: Floats, hidden: int, rate: float) -> Network:
         return Network(design.shape[1], hidden, len(self.classes_), rate, self.random_state)

@@ -1,6 +1,5 @@
 """From a fitted method's scores back to pictures."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -35,7 +34,7 @@ def _mean_face(landmarks: Landmarks, mean_shape: Floats) -> Floats:
     """The average portrait in 0..1, with every face first brought to the mean shape."""
     from facebench.methods.warping import Warp, with_border
 
-    sample = slice(None, None, math.ceil(len(landmarks.portraits) / MOST_AVERAGED))
+    sample = np.sort(np.random.default_rng(0).permutation(len(landmarks.points))[:MOST_AVERAGED])
     portraits, shape = landmarks.portraits[sample], landmarks.portraits.shape[1:]
     onto = Warp(with_border(mean_shape, shape), shape)
     points = np.array([with_border(own, shape) for own in landmarks.in_portraits[sample]])
