@@ -5,7 +5,7 @@ import platform
 import sys
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -59,8 +59,7 @@ def load_faces(
 
     Edited copies are looked for where they could change a split, or with `every_copy` always.
     """
-    with some_pool(session.jobs):  # the images are cached while their people are checked
-        loaded = _load_set(experiment, "dataset", experiment.datasets, session, every_copy)
+    loaded = _load_set(experiment, "dataset", experiment.datasets, session, every_copy)
     if not experiment.tests:
         return _with_networks(experiment, session, loaded)[0]
     from facebench.datasets.second_set import Source, copies_between, joined
@@ -173,7 +172,9 @@ def evaluate(
 ) -> Run:
     """Load, unless `faces` are given; then check, fit and test."""
     started = time.perf_counter()
-    try:
+    with ExitStack() as closers:
+        closers.callback(session.cache.trim)
+        closers.enter_context(some_pool(session.jobs))  # so nothing waits while images are cached
         given = _with_networks(experiment, session, {None: faces})[0] if faces else None
         plan = make_plan(experiment, given or load_faces(experiment, session))
         loaded = time.perf_counter()
@@ -184,11 +185,9 @@ def evaluate(
             executor = Cluster(session.scheduler, experiment.models, session.tell)
         else:
             executor = Threads(session.jobs, session.cache, jobs_that_fit(plan, session.jobs))
-        with closing(executor):
-            scheduler = Scheduler(plan, executor, session.cache, session.progress)
-            run = run_plan(plan, scheduler)
-    finally:
-        session.cache.trim()
+        closers.callback(executor.close)
+        scheduler = Scheduler(plan, executor, session.cache, session.progress)
+        run = run_plan(plan, scheduler)
 
     pixels = [each.unlabelled.key for each in plan.faces.values()]
     seeds = list(dict.fromkeys(splits.seed for splits in plan.splits))

@@ -21,7 +21,7 @@ from facebench.datasets.marking.upright import orientation, upright
 from facebench.datasets.pixels.images import decode, measure
 from facebench.datasets.pixels.plain_png import deflated
 from facebench.datasets.spec import DatasetSpec
-from facebench.datasets.stack import read_stack
+from facebench.datasets.stack import read_images
 from facebench.errors import InputError, listing
 from facebench.preprocess.geometry import Placement
 from facebench.types import Floats, Ints, Mask, Pixels, Progress, Shape
@@ -53,7 +53,7 @@ def with_landmarks(
     else:
         by_path = dict(zip(paths, handles, strict=True))
         around, tools = replace(found, eyes=by_path.get, placement=HANDLES), (jobs, cache, progress)
-        portraits, *_ = read_stack(around, paths, shape, *tools, search="equal", colour=spec.colour)
+        portraits = read_images(around, paths, shape, *tools, colour=spec.colour)
     if found.eyes:
         eyes = np.array([found.eyes(path) for path in paths])
         moved = _aligned(points, eyes, shape, found.placement or Placement.whole_face(shape))

@@ -125,7 +125,7 @@ class Reader:
     def _read(self, rows: range) -> None:
         waiting: dict[Form, dict[int, bytes]] = defaultdict(dict)
         photographs = {}
-        with self._turn():
+        with self._turn(self._file_bytes):
             for row in rows:
                 try:
                     data = self.source.read(self.paths[row])
@@ -139,13 +139,13 @@ class Reader:
                     self._outcomes[row] = Outcome(error=str(error))
         for form, lines in waiting.items():
             pictures = unfiltered(form, list(lines.values()), self.colour)
-            with self._turn():
+            with self._turn(max(self._file_bytes, self._images[0].nbytes)):
                 for row, pixels in zip(lines, pictures, strict=True):
                     self._place(photographs[row], Picture.of(pixels))
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
-        is_ours = self._file_bytes < _SMALL_FILE and self._lock.acquire(timeout=_LONGEST_TURN)
+    def _turn(self, size: int) -> Iterator[None]:
+        is_ours = size < _SMALL_FILE and self._lock.acquire(timeout=_LONGEST_TURN)
         try:
             yield
         finally:

@@ -28,6 +28,21 @@ class Stack(NamedTuple):
     grey: Grey  # the same images, as read without colour
 
 
+def read_images(
+    found: Catalogue,
+    paths: list[str],
+    shape: Shape,
+    jobs: int,
+    cache: Cache,
+    progress: Progress,
+    *,
+    colour: bool,
+) -> Pixels:
+    """Another view of photographs whose copies are known already."""
+    with some_pool(jobs):
+        return _read(found, OneDepth(found.files, paths, cache), shape, progress, colour).images
+
+
 def read_stack(
     found: Catalogue,
     paths: list[str],
@@ -68,10 +83,21 @@ def read_stack(
         return find_copies(digests, keys, settings, photographs, cache, progress, split)
 
     with some_pool(jobs):
-        readings = [Reader(found, source, shape, colour=True).read(progress)] if colour else []
-        readings.append(Reader(found, source, shape, compares=search == "edited").read(progress))
-        for reading in readings:
-            in_background(reading.store)
-        digests = digests_of(grey := readings[-1])
+        grey = _read(found, source, shape, progress, compares=search == "edited")
+        images = _read(found, source, shape, progress, colour=True).images if colour else None
+        digests = digests_of(grey)
     has_face = np.array([outcome.key != "" for outcome in grey.outcomes])
-    return Stack(readings[0].images, digests, has_face, grey.images)
+    return Stack(grey.images if images is None else images, digests, has_face, grey.images)
+
+
+def _read(
+    found: Catalogue,
+    source: OneDepth,
+    shape: Shape | None,
+    progress: Progress,
+    colour: bool = False,
+    compares: bool = False,
+) -> Reading:
+    reading = Reader(found, source, shape, colour=colour, compares=compares).read(progress)
+    in_background(reading.store)
+    return reading

@@ -18,7 +18,7 @@ from facebench.datasets.network_spec import NetworkSpec
 from facebench.datasets.pixels.array_files import files_of_stack
 from facebench.datasets.pixels.depth import at_one_depth
 from facebench.datasets.pixels.images import decode
-from facebench.datasets.stack import read_stack
+from facebench.datasets.stack import read_images
 from facebench.errors import InputError, listing
 from facebench.limits import MAX_STACK_BYTES
 from facebench.networks.crops import Crop
@@ -68,8 +68,7 @@ class Originals:
                 self._done[name] = self._cropped(found, paths, Crop(shape, spec.zoom))
             else:
                 means = self.jobs, self.cache, self.progress
-                stack = read_stack(found, paths, shape, *means, search="equal", colour=True)
-                self._done[name] = Framed(stack.images)
+                self._done[name] = Framed(read_images(found, paths, shape, *means, colour=True))
         (images, notes), count = self._done[name], len(self.faces.table)
         return replace(
             self.faces,
