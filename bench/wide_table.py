@@ -16,7 +16,7 @@ A_POINT = 0.01 + 1e-9
 
 def beside_scripts(figures):
     """A line for each row, size and interface, with the median of its runs and of the script's."""
-    figures = figures.assign(failure=figures["failure"].fillna(""))
+    figures = figures.assign(failure=figures["failure"].astype(object).fillna(""))
     medians = figures.groupby(["row", "size", "side"], sort=False, as_index=False).agg(
         {"seconds": "median", "score": "median", "stopped": "max", "failure": "max"}
         | {"measure": "first"}
