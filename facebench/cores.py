@@ -91,7 +91,7 @@ def on_threads(
     jobs: int,
     tell: Callable[[int, int], None],
 ) -> list[Done]:
-    """`in_parallel` in a pool of its own. After each piece, `tell` gets (done, in all)."""
+    """`in_parallel` in `some_pool`. After each piece, `tell` gets (done, in all)."""
     listed, lock = list(pieces), threading.Lock()
     counts = iter(range(1, len(listed) + 1))
 
@@ -101,7 +101,7 @@ def on_threads(
             tell(next(counts), len(listed))
         return result
 
-    with thread_pool(max(jobs, 1)):
+    with some_pool(jobs):
         return in_parallel(counted, listed)
 
 

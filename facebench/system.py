@@ -54,7 +54,7 @@ def is_reserved(name: str) -> bool:
 def common_folder(folders: Iterable[PurePath | str]) -> str:
     """The deepest folder that holds them all; or, since drives share none, the first drive's."""
     by_drive: dict[str, list[PurePath | str]] = {}
-    for folder in folders:
+    for folder in dict.fromkeys(folders):
         by_drive.setdefault(os.path.splitdrive(folder)[0].lower(), []).append(folder)
     return os.path.commonpath(next(iter(by_drive.values())))
 

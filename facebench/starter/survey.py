@@ -91,9 +91,8 @@ def survey_of(place: Path, config_folder: Path) -> Survey:
         if path.stem not in stems and (not named or "eyes" in path.name)
     ]
     if not images[0].zipped:
-        inner = Path(
-            common_folder(dict.fromkeys(f.origin.rpartition("/")[0] + "/" for f in images))
-        )
+        folders = (os.path.dirname(file.origin) for file in images)  # noqa: PTH120 - far quicker
+        inner = Path(common_folder(folders))
         place, images = inner, images if inner == place else list_images(inner)
     found = from_folders(place, images, "path")
     tables = list(dict.fromkeys(named + tables))[:MOST_TABLES]
